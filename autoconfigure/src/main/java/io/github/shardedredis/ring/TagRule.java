@@ -1,0 +1,100 @@
+package io.github.shardedredis.ring;
+
+/**
+ * Finds the hash tag of a key. The answer is a range packed into a {@code long}, so that
+ * a lookup allocates nothing.
+ */
+enum TagRule {
+
+	/** Keys are hashed whole. */
+	OFF {
+		@Override
+		long find(byte[] key) {
+			return NO_TAG;
+		}
+	},
+
+	/**
+	 * What lies between the first opening brace and the next closing one, if anything.
+	 */
+	REDIS_CLUSTER {
+		@Override
+		long find(byte[] key) {
+			int open = indexOf(key, '{', 0);
+			if (open < 0) {
+				return NO_TAG;
+			}
+			int close = indexOf(key, '}', open + 1);
+			return (close > open + 1) ? range(open + 1, close) : NO_TAG;
+		}
+	},
+
+	/**
+	 * What the pattern <code>\{(.+?)\}</code> first captures in the key as UTF-8 text.
+	 */
+	JEDIS {
+		@Override
+		long find(byte[] key) {
+			int open = indexOf(key, '{', 0);
+			for (int i = open + 1; open >= 0 && i < key.length; i++) {
+				if (key[i] == '}' && i > open + 1) {
+					return range(open + 1, i);
+				}
+				if (endsLineTerminator(key, i)) {
+					open = indexOf(key, '{', i);
+					i = open;
+				}
+			}
+			return NO_TAG;
+		}
+	};
+
+	static final long NO_TAG = -1;
+
+	static TagRule of(Placement placement) {
+		return switch (placement) {
+			case JEDIS_2, JEDIS_3 -> JEDIS;
+			case BALANCED, HASH_RING, TWEMPROXY -> REDIS_CLUSTER;
+		};
+	}
+
+	/**
+	 * Return the range of the tag, or {@link #NO_TAG}.
+	 */
+	abstract long find(byte[] key);
+
+	static int from(long range) {
+		return (int) (range >>> Integer.SIZE);
+	}
+
+	static int to(long range) {
+		return (int) range;
+	}
+
+	private static long range(int from, int to) {
+		return ((long) from << Integer.SIZE) | to;
+	}
+
+	private static int indexOf(byte[] key, char brace, int from) {
+		for (int i = from; i < key.length; i++) {
+			if (key[i] == brace) {
+				return i;
+			}
+		}
+		return -1;
+	}
+
+	/**
+	 * Whether U+000A, U+000D, U+0085, U+2028 or U+2029 ends at this index. An opening
+	 * brace comes before it, so looking back stays within the key.
+	 */
+	private static boolean endsLineTerminator(byte[] key, int i) {
+		return switch (key[i] & 0xFF) {
+			case '\n', '\r' -> true;
+			case 0x85 -> key[i - 1] == (byte) 0xC2;
+			case 0xA8, 0xA9 -> key[i - 1] == (byte) 0x80 && key[i - 2] == (byte) 0xE2;
+			default -> false;
+		};
+	}
+
+}
