@@ -126,6 +126,34 @@
 					</execution>
 				</executions>
 			</plugin>
+			<plugin>
+				<artifactId>maven-dependency-plugin</artifactId>
+				<executions>
+					<!-- Tests load these ShardedJedis releases in class loaders of their own. -->
+					<execution>
+						<id>copy-legacy-jedis</id>
+						<phase>generate-test-resources</phase>
+						<goals>
+							<goal>copy</goal>
+						</goals>
+						<configuration>
+							<outputDirectory>${project.build.testOutputDirectory}/legacy-jedis</outputDirectory>
+							<artifactItems>
+								<artifactItem>
+									<groupId>redis.clients</groupId>
+									<artifactId>jedis</artifactId>
+									<version>2.9.0</version>
+								</artifactItem>
+								<artifactItem>
+									<groupId>redis.clients</groupId>
+									<artifactId>jedis</artifactId>
+									<version>3.10.0</version>
+								</artifactItem>
+							</artifactItems>
+						</configuration>
+					</execution>
+				</executions>
+			</plugin>
 		</plugins>
 	</build>
 </project>
