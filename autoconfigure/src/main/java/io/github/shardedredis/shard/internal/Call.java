@@ -1,0 +1,94 @@
+package io.github.shardedredis.shard.internal;
+
+import java.util.List;
+
+import io.micrometer.observation.Observation;
+import org.jspecify.annotations.Nullable;
+import redis.clients.jedis.CommandArguments;
+import redis.clients.jedis.exceptions.JedisDataException;
+
+import io.github.shardedredis.shard.ShardListener;
+import io.github.shardedredis.shard.ShardUnavailableException;
+
+/**
+ * One caller's visit to a shard, from admission to its replies. It keeps the session open
+ * meanwhile, and reports to metrics and tracing.
+ */
+final class Call {
+
+	private final ShardSession session;
+
+	private final List<CommandArguments> commands;
+
+	private final long startedAt = System.nanoTime();
+
+	private final @Nullable Observation observation;
+
+	private boolean timed = true;
+
+	Call(ShardSession session, List<CommandArguments> commands) {
+		this.session = session;
+		this.commands = commands;
+		this.observation = observe(session.client(), commands);
+	}
+
+	private static @Nullable Observation observe(ShardClient client, List<CommandArguments> commands) {
+		if (client.observations().isNoop()) {
+			return null;
+		}
+		String operation = (commands.size() == 1) ? Commands.word(commands.get(0), 0) : "PIPELINE";
+		return Observation.createNotStarted("sharded.redis.operation", client.observations())
+			.contextualName(operation)
+			.lowCardinalityKeyValue("db.system.name", "redis")
+			.lowCardinalityKeyValue("db.operation.name", operation)
+			.lowCardinalityKeyValue("shard", client.name())
+			.start();
+	}
+
+	/**
+	 * One timeout for the batch ahead, and one for the caller's own. A silent server ends
+	 * both after the first.
+	 */
+	long deadline() {
+		return this.startedAt + 2 * this.session.client().timeoutNanos();
+	}
+
+	Call untimed() {
+		this.timed = false;
+		return this;
+	}
+
+	@Nullable Object[] succeed(@Nullable Object[] replies) {
+		int errors = 0;
+		Throwable last = null;
+		for (int i = 0; i < replies.length; i++) {
+			if (replies[i] instanceof JedisDataException error) {
+				last = this.session.client().explain(error);
+				replies[i] = last;
+				errors++;
+			}
+		}
+		end(errors, last);
+		return replies;
+	}
+
+	void fail(Throwable failure) {
+		this.timed &= failure instanceof ShardUnavailableException unavailable && unavailable.isOutcomeUnknown();
+		end((failure instanceof StaleRouteException) ? 0 : this.commands.size(), failure);
+	}
+
+	private void end(int errors, @Nullable Throwable failure) {
+		this.session.leave();
+		ShardListener listener = this.session.client().listener();
+		if (listener != null) {
+			listener.completed(this.commands.size(), errors, this.timed ? System.nanoTime() - this.startedAt : -1);
+		}
+		if (this.observation != null) {
+			if (failure != null) {
+				this.observation.error(failure);
+			}
+			this.observation.stop();
+		}
+	}
+
+}

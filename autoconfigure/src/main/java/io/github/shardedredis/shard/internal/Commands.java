@@ -1,0 +1,53 @@
+package io.github.shardedredis.shard.internal;
+
+import java.util.Arrays;
+import java.util.List;
+import java.util.Locale;
+
+import redis.clients.jedis.CommandArguments;
+import redis.clients.jedis.Protocol;
+import redis.clients.jedis.args.Rawable;
+import redis.clients.jedis.commands.ProtocolCommand;
+import redis.clients.jedis.util.SafeEncoder;
+
+/**
+ * Builds the commands that the library sends for itself.
+ */
+public final class Commands {
+
+	private Commands() {
+	}
+
+	/** Unlike Jedis, does not copy byte arrays, so they must not change afterwards. */
+	public static CommandArguments of(ProtocolCommand command, Object... arguments) {
+		return append(new CommandArguments(command), Arrays.asList(arguments));
+	}
+
+	public static CommandArguments eval(String script, List<byte[]> keys, Object... arguments) {
+		return append(append(of(Protocol.Command.EVAL, script, keys.size()), keys), Arrays.asList(arguments));
+	}
+
+	public static CommandArguments append(CommandArguments command, List<?> arguments) {
+		for (Object argument : arguments) {
+			command.add((argument instanceof byte[] bytes) ? (Rawable) () -> bytes : argument);
+		}
+		return command;
+	}
+
+	/** Returns an argument as upper-case text, for comparing with a keyword. */
+	public static String word(CommandArguments command, int index) {
+		return SafeEncoder.encode(command.get(index).getRaw()).toUpperCase(Locale.ROOT);
+	}
+
+	static long size(List<CommandArguments> commands) {
+		long bytes = 0;
+		for (int i = 0; i < commands.size(); i++) {
+			CommandArguments command = commands.get(i);
+			for (int j = 1; j < command.size(); j++) {
+				bytes += command.get(j).getRaw().length;
+			}
+		}
+		return bytes;
+	}
+
+}

@@ -1,0 +1,72 @@
+package io.github.shardedredis.shard.internal;
+
+import java.net.SocketException;
+import java.util.List;
+
+import org.apache.commons.logging.LogFactory;
+import org.jspecify.annotations.Nullable;
+import org.springframework.dao.DataAccessException;
+import redis.clients.jedis.CommandArguments;
+import redis.clients.jedis.Protocol;
+import redis.clients.jedis.commands.ProtocolCommand;
+import redis.clients.jedis.exceptions.JedisDataException;
+
+/**
+ * A pooled connection held across several calls. Holding one does not keep its session
+ * from closing.
+ */
+public final class Lease implements AutoCloseable {
+
+	private final ShardSession session;
+
+	private final Wire wire;
+
+	private boolean watching;
+
+	Lease(ShardSession session, Wire wire) {
+		this.session = session;
+		this.wire = wire;
+	}
+
+	public ShardSession session() {
+		return this.session;
+	}
+
+	public @Nullable Object[] execute(List<CommandArguments> commands) {
+		@Nullable Object[] replies = this.session.finish(this.session.enter(commands), () -> {
+			if (!this.wire.isUsable()) {
+				this.wire.close();
+				throw this.session.client()
+					.notSent(new SocketException("the connection that watched the keys was closed"));
+			}
+			return this.session.sendOn(this.wire, commands).await();
+		});
+		for (int i = 0; i < replies.length; i++) {
+			ProtocolCommand command = commands.get(i).getCommand();
+			boolean cleared = (command == Protocol.Command.EXEC || command == Protocol.Command.UNWATCH)
+					&& !(replies[i] instanceof JedisDataException);
+			this.watching = command == Protocol.Command.WATCH || (this.watching && !cleared);
+		}
+		return replies;
+	}
+
+	/** Gives the connection back, with no watch left on it. */
+	@Override
+	public void close() {
+		try {
+			if (this.watching) {
+				execute(List.of(Commands.of(Protocol.Command.UNWATCH)));
+			}
+		}
+		catch (DataAccessException ex) {
+			LogFactory.getLog(Lease.class).debug("Closing a connection that cannot be unwatched", ex);
+		}
+		finally {
+			if (this.watching) {
+				this.wire.close();
+			}
+			this.session.pool().giveBack(this.wire);
+		}
+	}
+
+}
