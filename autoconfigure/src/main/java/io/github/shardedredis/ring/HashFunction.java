@@ -1,8 +1,5 @@
 package io.github.shardedredis.ring;
 
-import java.lang.invoke.MethodHandles;
-import java.lang.invoke.VarHandle;
-import java.nio.ByteOrder;
 import java.nio.charset.StandardCharsets;
 import java.security.MessageDigest;
 
@@ -13,7 +10,8 @@ import org.apache.commons.codec.digest.DigestUtils;
  * fills the upper half of the position, so that all rings share one geometry.
  * <p>
  * The Murmur functions are written out because Commons Codec's take no offset, and a hash
- * tag would have to be copied on every lookup.
+ * tag would have to be copied on every lookup. The constants' names are part of a
+ * {@link Fingerprint}.
  */
 enum HashFunction {
 
@@ -64,10 +62,6 @@ enum HashFunction {
 	/** The distance between two neighbouring values of a 32-bit hash. */
 	static final long STEP_32 = 1L << 32;
 
-	private static final VarHandle LONGS = MethodHandles.byteArrayViewVarHandle(long[].class, ByteOrder.LITTLE_ENDIAN);
-
-	private static final VarHandle INTS = MethodHandles.byteArrayViewVarHandle(int[].class, ByteOrder.LITTLE_ENDIAN);
-
 	static HashFunction of(Placement placement, KeyHash hash) {
 		boolean twemproxy = placement == Placement.TWEMPROXY;
 		return switch (hash) {
@@ -89,7 +83,7 @@ enum HashFunction {
 	 * Return the position that one of the four words of an MD5 digest stands for.
 	 */
 	static long wordPosition(byte[] digest, int word) {
-		return widen((int) INTS.get(digest, word * Integer.BYTES));
+		return widen(LittleEndian.intAt(digest, word * Integer.BYTES));
 	}
 
 	private static long widen(int hash) {
@@ -100,12 +94,13 @@ enum HashFunction {
 		long m = 0xC6A4A7935BD1E995L;
 		long h = 0x1234ABCD ^ ((to - from) * m);
 		int i = from;
-		for (; i <= to - Long.BYTES; i += Long.BYTES) {
-			long k = (long) LONGS.get(bytes, i) * m;
+		// In this form the JIT does not unroll the loop, which would slow short keys
+		for (; to - i >= Long.BYTES; i += Long.BYTES) {
+			long k = LittleEndian.longAt(bytes, i) * m;
 			h = (h ^ ((k ^ (k >>> 47)) * m)) * m;
 		}
 		if (i < to) {
-			h = (h ^ tail(bytes, i, to)) * m;
+			h = (h ^ LittleEndian.tail(bytes, i, to)) * m;
 		}
 		h = (h ^ (h >>> 47)) * m;
 		return h ^ (h >>> 47);
@@ -115,29 +110,15 @@ enum HashFunction {
 		int m = 0x5BD1E995;
 		int h = (0xDEADBEEF * (to - from)) ^ (to - from);
 		int i = from;
-		for (; i <= to - Integer.BYTES; i += Integer.BYTES) {
-			int k = (int) INTS.get(bytes, i) * m;
+		for (; to - i >= Integer.BYTES; i += Integer.BYTES) {
+			int k = LittleEndian.intAt(bytes, i) * m;
 			h = (h * m) ^ ((k ^ (k >>> 24)) * m);
 		}
 		if (i < to) {
-			h = (h ^ (int) tail(bytes, i, to)) * m;
+			h = (h ^ (int) LittleEndian.tail(bytes, i, to)) * m;
 		}
 		h = (h ^ (h >>> 13)) * m;
 		return h ^ (h >>> 15);
-	}
-
-	/**
-	 * Read one to seven bytes as a little-endian number.
-	 */
-	private static long tail(byte[] bytes, int from, int to) {
-		if (to >= Long.BYTES) {
-			return (long) LONGS.get(bytes, to - Long.BYTES) >>> (Long.SIZE - (to - from) * Byte.SIZE);
-		}
-		long value = 0;
-		for (int i = to - 1; i >= from; i--) {
-			value = (value << Byte.SIZE) | (bytes[i] & 0xFF);
-		}
-		return value;
 	}
 
 	private static int fnv(byte[] bytes, int from, int to, int byteMask) {

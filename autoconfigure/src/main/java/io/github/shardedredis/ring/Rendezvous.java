@@ -17,7 +17,8 @@ final class Rendezvous {
 	// Every shard draws a number for the arc, and the lowest -log(draw) / weight wins.
 	// A ticket is a draw followed by the shard's rank, so that the greater of two tickets
 	// wins a tie. Among equal weights the greatest ticket therefore wins outright, and
-	// the logarithm is needed only once for each distinct weight.
+	// the logarithm is needed only once for each distinct weight. Winners are picked with
+	// masks because a branch on random draws is often mispredicted.
 
 	private static final int RANK_BITS = 16;
 
@@ -80,7 +81,7 @@ final class Rendezvous {
 	 */
 	IntStream standings(int arc) {
 		return ranks().mapToObj((rank) -> ticket(this.seeds[rank], rank, arc))
-			.sorted(this::compare)
+			.sorted((first, second) -> Long.signum(compare(first, second)))
 			.mapToInt((ticket) -> this.indexes[rank(ticket)]);
 	}
 
@@ -109,7 +110,6 @@ final class Rendezvous {
 
 	private static void draw(long seed, int rank, int firstArc, long[] best) {
 		for (int i = 0; i < best.length; i++) {
-			// The maximum without a branch, which would be mispredicted
 			long lead = ticket(seed, rank, firstArc + i) - best[i];
 			best[i] += lead & ~(lead >> 63);
 		}
@@ -117,18 +117,17 @@ final class Rendezvous {
 
 	private void keepWinners(long[] best, long[] rivals) {
 		for (int i = 0; i < best.length; i++) {
-			if (compare(rivals[i], best[i]) < 0) {
-				best[i] = rivals[i];
-			}
+			long rivalWins = compare(rivals[i], best[i]) >> 63;
+			best[i] += (rivals[i] - best[i]) & rivalWins;
 		}
 	}
 
 	/**
-	 * Order two tickets, the winner first.
+	 * Return a negative number if the first ticket beats the second.
 	 */
-	private int compare(long first, long second) {
+	private long compare(long first, long second) {
 		long difference = cost(first) * this.weights[rank(second)] - cost(second) * this.weights[rank(first)];
-		return Long.signum((difference != 0) ? difference : second - first);
+		return (difference != 0) ? difference : second - first;
 	}
 
 	/**

@@ -2,7 +2,7 @@ package io.github.shardedredis.ring;
 
 /**
  * Finds the hash tag of a key. The answer is a range packed into a {@code long}, so that
- * a lookup allocates nothing.
+ * a lookup allocates nothing. The constants' names are part of a {@link Fingerprint}.
  */
 enum TagRule {
 
@@ -75,13 +75,28 @@ enum TagRule {
 		return ((long) from << Integer.SIZE) | to;
 	}
 
+	/**
+	 * Search eight bytes at a time: byte by byte costs more than hashing the key.
+	 */
 	private static int indexOf(byte[] key, char brace, int from) {
-		for (int i = from; i < key.length; i++) {
-			if (key[i] == brace) {
-				return i;
+		int i = from;
+		for (; key.length - i >= Long.BYTES; i += Long.BYTES) {
+			long matches = matches(LittleEndian.longAt(key, i), brace);
+			if (matches != 0) {
+				return i + Long.numberOfTrailingZeros(matches) / Byte.SIZE;
 			}
 		}
-		return -1;
+		long matches = (i < key.length) ? matches(LittleEndian.tail(key, i, key.length), brace) : 0;
+		return (matches != 0) ? i + Long.numberOfTrailingZeros(matches) / Byte.SIZE : -1;
+	}
+
+	/**
+	 * Return 0 if no byte of a word is the brace, or else a number whose lowest set bit
+	 * lies in the first such byte.
+	 */
+	private static long matches(long word, char brace) {
+		long zeroWhereEqual = word ^ (brace * 0x0101010101010101L);
+		return (zeroWhereEqual - 0x0101010101010101L) & ~zeroWhereEqual & 0x8080808080808080L;
 	}
 
 	/**

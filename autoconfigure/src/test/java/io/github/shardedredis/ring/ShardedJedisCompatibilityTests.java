@@ -11,9 +11,11 @@ import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.EnumSource;
+import redis.clients.jedis.Jedis;
 
 import io.github.shardedredis.ring.LegacyJedis.Client;
 import io.github.shardedredis.ring.LegacyJedis.Node;
+import io.github.shardedredis.test.RedisShards;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -25,7 +27,7 @@ class ShardedJedisCompatibilityTests {
 
 	private final Random random = new Random(20100611);
 
-	// ShardedJedis 3 connects when it is created, though no command is ever sent here
+	// ShardedJedis 3 connects when it is created, though a lookup sends no command
 	private final List<ServerSocket> listeners = new ArrayList<>();
 
 	@BeforeEach
@@ -60,6 +62,27 @@ class ShardedJedisCompatibilityTests {
 						byte[] bytes = RandomKeys.bytes(this.random);
 						assertThat(ring.indexFor(bytes)).as("%s", ring).isEqualTo(client.indexFor(bytes));
 					}
+				}
+			}
+		}
+	}
+
+	@ParameterizedTest
+	@EnumSource
+	void dataWrittenByShardedJedisIsOnTheServerThatTheRingNames(LegacyJedis release) {
+		try (RedisShards servers = RedisShards.start(2)) {
+			List<Node> nodes = List.of(Node.named("a", servers.get(0).host(), servers.get(0).port(), 2),
+					Node.unnamed(servers.get(1).host(), servers.get(1).port(), 1));
+			HashRing ring = HashRing.of(release.placement(), KeyHash.MURMUR, false,
+					nodes.stream().map(Node::toShard).toList());
+			try (Client client = release.open(nodes);
+					Jedis first = servers.get(0).client();
+					Jedis second = servers.get(1).client()) {
+				for (int i = 0; i < 100; i++) {
+					String key = "sn" + i;
+					client.set(key, "n" + i);
+					Jedis owner = ring.shardFor(key).named() ? first : second;
+					assertThat(owner.get(key)).isEqualTo("n" + i).isEqualTo(client.get(key));
 				}
 			}
 		}
