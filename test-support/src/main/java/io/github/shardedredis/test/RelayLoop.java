@@ -63,7 +63,7 @@ final class RelayLoop {
 		this.target = target;
 		this.faults = faults;
 		this.listener.setOption(StandardSocketOptions.SO_RCVBUF, RECEIVE_BUFFER_BYTES);
-		this.listener.bind(new InetSocketAddress(ReservedPort.HOST, port()), BACKLOG);
+		this.listener.bind(this.port.address(), BACKLOG);
 		this.listener.configureBlocking(false).register(this.selector, SelectionKey.OP_ACCEPT, (Runnable) this::accept);
 	}
 

@@ -4,6 +4,7 @@ import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.net.BindException;
 import java.net.DatagramSocket;
+import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.net.ServerSocket;
 import java.util.concurrent.ThreadLocalRandom;
@@ -26,14 +27,13 @@ final class ReservedPort implements AutoCloseable {
 
 	private final DatagramSocket reservation;
 
-	private final int number;
+	private final InetSocketAddress address;
 
 	private ReservedPort(int number) throws IOException {
-		InetSocketAddress address = new InetSocketAddress(HOST, number);
-		this.reservation = new DatagramSocket(address);
-		this.number = number;
+		this.address = new InetSocketAddress(InetAddress.getAllByName(HOST)[0], number);
+		this.reservation = new DatagramSocket(this.address);
 		try (ServerSocket probe = new ServerSocket()) {
-			probe.bind(address);
+			probe.bind(this.address);
 		}
 		catch (IOException ex) {
 			this.reservation.close();
@@ -55,7 +55,11 @@ final class ReservedPort implements AutoCloseable {
 	}
 
 	int number() {
-		return this.number;
+		return this.address.getPort();
+	}
+
+	InetSocketAddress address() {
+		return this.address;
 	}
 
 	@Override
