@@ -94,7 +94,6 @@ enum HashFunction {
 		long m = 0xC6A4A7935BD1E995L;
 		long h = 0x1234ABCD ^ ((to - from) * m);
 		int i = from;
-		// In this form the JIT does not unroll the loop, which would slow short keys
 		for (; to - i >= Long.BYTES; i += Long.BYTES) {
 			long k = LittleEndian.longAt(bytes, i) * m;
 			h = (h ^ ((k ^ (k >>> 47)) * m)) * m;
