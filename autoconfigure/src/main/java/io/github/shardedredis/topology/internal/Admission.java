@@ -1,0 +1,170 @@
+package io.github.shardedredis.topology.internal;
+
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.Consumer;
+import java.util.stream.Stream;
+
+import org.springframework.util.Assert;
+
+import io.github.shardedredis.shard.ShardState;
+import io.github.shardedredis.shard.internal.Handshake;
+import io.github.shardedredis.shard.internal.ShardClient;
+import io.github.shardedredis.shard.internal.StaleRouteException;
+import io.github.shardedredis.shard.internal.Wire;
+import io.github.shardedredis.topology.LayoutException;
+import io.github.shardedredis.topology.Phase;
+
+/**
+ * The handshake that lets no connection carry a command unless its server holds the very
+ * record by which the command was routed.
+ */
+final class Admission {
+
+	private final Fleet fleet;
+
+	private final Consumer<LayoutRecord> adopter;
+
+	/** The places in which this instance has seen its nodes' servers hold the record. */
+	private final Set<String> seen = ConcurrentHashMap.newKeySet();
+
+	Admission(Fleet fleet, Consumer<LayoutRecord> adopter) {
+		this.fleet = fleet;
+		this.adopter = adopter;
+	}
+
+	/**
+	 * The handshake throws {@link StaleRouteException} after adopting a newer record, and
+	 * {@link LayoutException} for a server that must not be used.
+	 */
+	Handshake to(ShardClient client, LayoutRecord record) {
+		String name = this.fleet.clientName().serving(record).format(client.node());
+		return (wire) -> {
+			// The name comes first: a fence either sees this connection, or is seen by
+			// it.
+			this.fleet.store().name(client, wire, name);
+			admit(client, wire, record);
+		};
+	}
+
+	private void admit(ShardClient client, Wire wire, LayoutRecord record) {
+		RecordCopy copy = this.fleet.store().read(client, wire).orElse(null);
+		if (copy != null) {
+			requireCurrent(client, copy, record);
+		}
+		LayoutRecord.Member member = record.members().get(client.name());
+		if (member == null || member.lost()) {
+			return;
+		}
+		String place = record.ringId() + " " + member.since() + " " + client.name();
+		if (copy == null || !record.recognizes(copy)) {
+			if (!member.address().equals(this.fleet.address(client.name())) && !this.seen.contains(place)) {
+				throw Refusals.strangeServer(client, member);
+			}
+			if (copy == null && record.phase() != Phase.FORMING) {
+				requireWitness(client, record);
+			}
+			if (copy != null && !copy.shard().equals(client.name())) {
+				this.fleet.store().release(client, wire, copy);
+			}
+		}
+		if (copy == null || copy.record().epoch() < record.epoch()) {
+			copy = this.fleet.store().write(client, wire, record);
+		}
+		requireSame(client, copy, record);
+		this.seen.add(place);
+	}
+
+	/** Throws unless the copy is this record, on the right shard. */
+	void requireSame(ShardClient client, RecordCopy copy, LayoutRecord record) {
+		requireCurrent(client, copy, record);
+		if (!copy.shard().equals(client.name())) {
+			throw Refusals.otherShard(client, copy);
+		}
+		if (!copy.record().equals(record)) {
+			throw Refusals.rivalRecord(client, record.epoch());
+		}
+	}
+
+	/** Throws if the copy is of another ring, or newer. */
+	void requireCurrent(ShardClient client, RecordCopy copy, LayoutRecord record) {
+		if (!copy.record().ringId().equals(record.ringId())) {
+			throw Refusals.otherRing(client, copy, this.fleet.keys());
+		}
+		if (copy.record().epoch() > record.epoch()) {
+			this.adopter.accept(copy.record());
+			throw new StaleRouteException();
+		}
+	}
+
+	/**
+	 * A missing record may have been a newer one, so it is restored only on another
+	 * shard's word, or when all of them have lost theirs with no key on the move.
+	 */
+	private void requireWitness(ShardClient client, LayoutRecord record) {
+		Map<String, Optional<RecordCopy>> survey = this.fleet.survey(this.fleet.clients()
+			.stream()
+			.filter((other) -> other == client || other.state() != ShardState.DOWN)
+			.toList());
+		boolean confirmed = false;
+		boolean blank = record.phase() == Phase.STABLE && survey.keySet().containsAll(record.live());
+		for (Map.Entry<String, Optional<RecordCopy>> finding : survey.entrySet()) {
+			RecordCopy copy = finding.getValue().orElse(null);
+			if (copy != null && copy.record().ringId().equals(record.ringId())) {
+				requireCurrent(this.fleet.client(finding.getKey()), copy, record);
+				confirmed |= copy.record().equals(record);
+			}
+			blank &= copy == null || !record.members().containsKey(finding.getKey());
+		}
+		if (!confirmed && !blank) {
+			throw Refusals.noWitness(client);
+		}
+	}
+
+	/**
+	 * Makes the next record the current one.
+	 * @throws StaleRouteException if another instance got there first with another
+	 */
+	void advance(LayoutRecord current, LayoutRecord next) {
+		List<ShardClient> staying = current.live()
+			.stream()
+			.filter((name) -> stays(name, next))
+			.map(this.fleet::client)
+			.toList();
+		Assert.state(!staying.isEmpty(), "No shard is left that could hold the layout record");
+		// In name order, so that of two first starts one claims all and the other none.
+		staying.forEach((client) -> client.connect(to(client, current)).close());
+		ShardClient arbiter = staying.get(0);
+		try (Wire wire = arbiter.connect(to(arbiter, current))) {
+			RecordCopy decided = this.fleet.store().write(arbiter, wire, next);
+			if (!decided.record().equals(next)) {
+				requireCurrent(arbiter, decided, current);
+				throw Refusals.otherShard(arbiter, decided);
+			}
+		}
+		// Best effort: each connection that finds an older record writes this one.
+		List<ShardClient> joining = next.live()
+			.stream()
+			.filter((name) -> !stays(name, next))
+			.filter((name) -> this.fleet.has(name)
+					&& this.fleet.address(name).equals(Objects.requireNonNull(next.members().get(name)).address()))
+			.map(this.fleet::client)
+			.toList();
+		this.fleet.visit(Stream.concat(staying.stream().skip(1), joining.stream()).toList(),
+				(client, wire) -> this.fleet.store().write(client, wire, next));
+		this.adopter.accept(next);
+	}
+
+	/**
+	 * Whether the next record leaves a shard's server as it is, or lets it go in peace.
+	 */
+	private static boolean stays(String name, LayoutRecord next) {
+		LayoutRecord.Member member = next.members().get(name);
+		return member == null || (!member.lost() && member.since() < next.epoch());
+	}
+
+}

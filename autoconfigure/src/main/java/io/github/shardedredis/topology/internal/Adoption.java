@@ -1,0 +1,136 @@
+package io.github.shardedredis.topology.internal;
+
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.TreeMap;
+
+import org.apache.commons.logging.LogFactory;
+import org.jspecify.annotations.Nullable;
+
+import io.github.shardedredis.ring.HashRing;
+import io.github.shardedredis.ring.KeyHash;
+import io.github.shardedredis.ring.Placement;
+import io.github.shardedredis.ring.Shard;
+import io.github.shardedredis.shard.internal.Replies;
+import io.github.shardedredis.shard.internal.ShardClient;
+import io.github.shardedredis.shard.internal.Wire;
+import io.github.shardedredis.topology.LayoutException;
+
+/**
+ * Decides from a sample of the keys that servers already hold which ring to record.
+ */
+final class Adoption {
+
+	private static final int KEYS_PER_SERVER = 1000;
+
+	private static final int MAX_PAGES = 100;
+
+	/** The part of the keys that may be misplaced, if no other ring explains them. */
+	private static final double MAX_STRAYS = 0.05;
+
+	private final Map<String, List<byte[]>> samples;
+
+	private final long total;
+
+	Adoption(Map<String, List<byte[]>> samples) {
+		this.samples = samples;
+		this.total = samples.values().stream().mapToLong(List::size).sum();
+	}
+
+	/**
+	 * {@code SCAN} goes in the order of a seeded hash, so its first pages are a fair
+	 * draw.
+	 */
+	static List<byte[]> sample(ShardClient client, Wire wire, ReservedKeys reserved) {
+		List<byte[]> keys = new ArrayList<>();
+		ScanPage page = ScanPage.BEFORE_FIRST;
+		for (int pages = 0; pages < MAX_PAGES && keys.size() < KEYS_PER_SERVER && !page.last(); pages++) {
+			Object reply = wire.call(List.of(page.next(List.of("COUNT", KEYS_PER_SERVER))))[0];
+			if (Replies.isError(reply, "NOPERM")) {
+				throw new LayoutException(
+						"Shard " + client.node()
+								+ " denies SCAN, with which a first start checks where existing keys are.",
+						"Grant its user +scan, or do without the guard and resharding: sharded.redis.layout-record: false.");
+			}
+			page = ScanPage.of(reply, reserved);
+			keys.addAll(page.keys());
+		}
+		return keys;
+	}
+
+	HashRing choose(HashRing configured) {
+		long misplaced = misplaced(configured);
+		if (misplaced == 0) {
+			return configured;
+		}
+		RingSpec spec = RingSpec.of(configured);
+		List<Shard> holders = spec.shards()
+			.stream()
+			.filter((shard) -> !this.samples.getOrDefault(shard.name(), List.of()).isEmpty())
+			.toList();
+		if (holders.size() == 1) {
+			return spec.with(List.of(new Shard(holders.get(0).name(), 1, holders.get(0).named()))).build();
+		}
+		String finding = misplaced + " of " + this.total + " sampled keys are not on the server that the " + configured
+				+ " gives them.";
+		long bar = Math.min((misplaced - 1) / 2, (long) (this.total * MAX_STRAYS));
+		String fit = fit(spec, bar);
+		if (fit != null) {
+			throw new LayoutException(finding,
+					"They fit " + fit + ". Set that under sharded.redis; you can reshard to any placement afterwards.");
+		}
+		fit = (holders.size() < spec.shards().size()) ? fit(spec.with(holders), bar) : null;
+		if (fit != null) {
+			throw new LayoutException(finding, "They fit the nodes " + holders.stream().map(Shard::name).toList()
+					+ " alone, with " + fit + ". Start once with just those, then add the others and reshard.");
+		}
+		if (misplaced > this.total * MAX_STRAYS) {
+			throw new LayoutException(finding,
+					"No placement fits these nodes. List them with the order, names, weights and "
+							+ "spelling of the client that wrote the data, or empty the servers if it is of no use.");
+		}
+		LogFactory.getLog(Topology.class)
+			.warn(finding + " No command finds these strays. An audit lists them, and can delete them.");
+		return configured;
+	}
+
+	/**
+	 * Names the settings under which the fewest keys, and at most so many, are misplaced.
+	 */
+	private @Nullable String fit(RingSpec spec, long bar) {
+		TreeMap<Long, List<String>> settings = new TreeMap<>();
+		for (Placement placement : Placement.values()) {
+			for (KeyHash hash : placement.hashes()) {
+				boolean usual = placement.defaultHashTags();
+				long plain = misplaced(new RingSpec(placement, hash, usual, spec.shards()));
+				long other = misplaced(new RingSpec(placement, hash, !usual, spec.shards()));
+				settings.computeIfAbsent(Math.min(plain, other), (count) -> new ArrayList<>())
+					.add("'placement: " + placement.id() + ", hash: " + hash.id() + ", hash-tags: "
+							+ ((plain <= other) == usual) + "'");
+			}
+		}
+		return (settings.firstKey() <= bar) ? String.join(" or ", settings.firstEntry().getValue()) : null;
+	}
+
+	private long misplaced(RingSpec candidate) {
+		try {
+			return misplaced(candidate.build());
+		}
+		catch (IllegalArgumentException ex) {
+			// This placement cannot have these weights.
+			return this.total;
+		}
+	}
+
+	private long misplaced(HashRing ring) {
+		return this.samples.entrySet()
+			.stream()
+			.mapToLong((sample) -> sample.getValue()
+				.stream()
+				.filter((key) -> !ring.shardFor(key).name().equals(sample.getKey()))
+				.count())
+			.sum();
+	}
+
+}

@@ -1,0 +1,76 @@
+package io.github.shardedredis.topology.internal;
+
+import java.util.Arrays;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.atomic.AtomicReferenceArray;
+import java.util.stream.Collectors;
+
+import org.apache.commons.codec.digest.MurmurHash3;
+import org.jspecify.annotations.Nullable;
+import redis.clients.jedis.Protocol;
+
+import io.github.shardedredis.shard.ShardUnavailableException;
+import io.github.shardedredis.shard.internal.Commands;
+import io.github.shardedredis.shard.internal.Replies;
+import io.github.shardedredis.shard.internal.ShardSession;
+
+/**
+ * Makes keys safe to use on their new owner while a reshard moves them. A key is safe for
+ * good once it is gone from the old owner and its guard has been touched after that.
+ */
+final class KeyPuller {
+
+	private static final int REMEMBERED_KEYS = 1 << 16;
+
+	private static final int MAX_REMEMBERED_LENGTH = 256;
+
+	private final KeyMover mover;
+
+	/** Some of the keys that are safe, each at the place that its hash gives. */
+	private final AtomicReferenceArray<byte[]> safe = new AtomicReferenceArray<>(REMEMBERED_KEYS);
+
+	KeyPuller(KeyMover mover) {
+		this.mover = mover;
+	}
+
+	void pull(Layout layout, List<byte[]> keys) {
+		Map<List<Integer>, List<byte[]>> byRoute = keys.stream()
+			.filter((key) -> !Arrays.equals(this.safe.get(place(key)), key))
+			.collect(Collectors.groupingBy((key) -> List.of(layout.previousSlot(key), layout.slot(key))));
+		byRoute.forEach((route, group) -> {
+			ShardSession source = layout.isLost(route.get(0)) ? null : layout.session(route.get(0));
+			pull(source, layout.session(route.get(1)), group);
+			group.stream()
+				.filter((key) -> key.length <= MAX_REMEMBERED_LENGTH)
+				.forEach((key) -> this.safe.set(place(key), key.clone()));
+		});
+	}
+
+	private void pull(@Nullable ShardSession source, ShardSession target, List<byte[]> keys) {
+		// Unlike the caller's command, a pull may be repeated.
+		for (int attempt = 1;; attempt++) {
+			try {
+				if (source != null && Replies
+					.number(source.execute(Commands.append(Commands.of(Protocol.Command.EXISTS), keys))) > 0) {
+					this.mover.move(source, target, keys);
+				}
+				this.mover.touchGuards(target, keys);
+				return;
+			}
+			catch (ShardUnavailableException ex) {
+				if (attempt > 1) {
+					throw new ShardUnavailableException(
+							"The command was not sent, since its key could not be moved to its new owner: "
+									+ ex.getMessage(),
+							ex.getShard(), false, ex);
+				}
+			}
+		}
+	}
+
+	private static int place(byte[] key) {
+		return MurmurHash3.hash32x86(key) & (REMEMBERED_KEYS - 1);
+	}
+
+}

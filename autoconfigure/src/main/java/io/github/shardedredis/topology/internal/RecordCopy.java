@@ -1,0 +1,10 @@
+package io.github.shardedredis.topology.internal;
+
+/**
+ * The layout record as one server holds it.
+ *
+ * @param shard which shard that server is
+ */
+public record RecordCopy(String shard, LayoutRecord record) {
+
+}

@@ -1,0 +1,55 @@
+package io.github.shardedredis.topology.internal;
+
+import java.util.Arrays;
+
+import org.springframework.data.redis.util.ByteUtils;
+import redis.clients.jedis.util.SafeEncoder;
+
+/**
+ * The names of the keys that the library writes for itself.
+ */
+public final class ReservedKeys {
+
+	private final String prefix;
+
+	private final byte[] prefixBytes;
+
+	ReservedKeys(String prefix) {
+		this.prefix = prefix;
+		this.prefixBytes = SafeEncoder.encode(prefix);
+	}
+
+	public byte[] layout() {
+		return named("layout");
+	}
+
+	/** Holds the state of a running reshard. */
+	public byte[] progress() {
+		return named("progress");
+	}
+
+	/** Exists only while a script runs. */
+	public byte[] scratch() {
+		return named("scratch");
+	}
+
+	byte[] guard(byte[] key) {
+		return ByteUtils.concat(named("guard:"), key);
+	}
+
+	private byte[] named(String name) {
+		return SafeEncoder.encode(this.prefix + name);
+	}
+
+	/** Goes by whole names, so a prefix that the application's keys share hides none. */
+	public boolean contains(byte[] key) {
+		return ByteUtils.startsWith(key, this.prefixBytes)
+				&& (Arrays.equals(key, layout()) || Arrays.equals(key, progress()) || Arrays.equals(key, scratch())
+						|| ByteUtils.startsWith(key, named("guard:")));
+	}
+
+	String prefix() {
+		return this.prefix;
+	}
+
+}
