@@ -39,6 +39,20 @@ public final class Commands {
 		return SafeEncoder.encode(command.get(index).getRaw()).toUpperCase(Locale.ROOT);
 	}
 
+	/** Whether an argument is this ASCII keyword, in any letter case. */
+	public static boolean is(CommandArguments command, int index, String keyword) {
+		return command.get(index).getRaw().length == keyword.length() && keyword.equals(word(command, index));
+	}
+
+	/** Returns a copy of a command with one argument replaced. */
+	public static CommandArguments with(CommandArguments command, int index, Object argument) {
+		CommandArguments copy = new CommandArguments(command.getCommand());
+		for (int i = 1; i < command.size(); i++) {
+			copy.add((i == index) ? argument : command.get(i));
+		}
+		return copy;
+	}
+
 	static long size(List<CommandArguments> commands) {
 		long bytes = 0;
 		for (int i = 0; i < commands.size(); i++) {

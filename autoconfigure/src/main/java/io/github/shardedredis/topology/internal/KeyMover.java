@@ -170,7 +170,7 @@ public final class KeyMover {
 
 	private long remove(ShardSession source, ShardSession target, List<Parcel> parcels,
 			List<@Nullable Object> results) {
-		List<byte[]> arrived = new ArrayList<>(List.of(this.reserved.scratch()));
+		List<byte[]> arrived = new ArrayList<>(List.of(this.reserved.scratch(0)));
 		JedisDataException failure = null;
 		for (int i = 0; i < parcels.size(); i++) {
 			if (results.get(i) instanceof JedisDataException error && !Replies.isError(error, "BUSYKEY")) {

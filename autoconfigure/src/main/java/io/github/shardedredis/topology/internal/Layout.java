@@ -123,6 +123,11 @@ public final class Layout {
 		return this.previousSlots[((this.previous != null) ? this.previous : this.ring).indexFor(key)];
 	}
 
+	/** Whether this reshard can move a key that starts with a tagged prefix. */
+	public boolean mayMove(byte[] start) {
+		return this.previous != null && (this.previous.hashTag(start) == null || slot(start) != previousSlot(start));
+	}
+
 	public String name(int slot) {
 		return this.names.get(slot);
 	}
@@ -175,14 +180,15 @@ public final class Layout {
 		}
 		else {
 			awaitNext(session(slot(moving.get(0))).client());
+			throw new StaleRouteException();
 		}
 	}
 
-	/** Waits behind a fence, and always throws. */
+	/** Waits behind a fence until this layout is replaced. */
 	public void awaitNext(ShardClient client) {
 		try {
 			if (this.replaced.await(client.timeoutNanos(), TimeUnit.NANOSECONDS)) {
-				throw new StaleRouteException();
+				return;
 			}
 		}
 		catch (InterruptedException ex) {

@@ -29,8 +29,8 @@ public final class ReservedKeys {
 	}
 
 	/** Exists only while a script runs. */
-	public byte[] scratch() {
-		return named("scratch");
+	public byte[] scratch(int number) {
+		return named("scratch:" + number);
 	}
 
 	byte[] guard(byte[] key) {
@@ -44,8 +44,8 @@ public final class ReservedKeys {
 	/** Goes by whole names, so a prefix that the application's keys share hides none. */
 	public boolean contains(byte[] key) {
 		return ByteUtils.startsWith(key, this.prefixBytes)
-				&& (Arrays.equals(key, layout()) || Arrays.equals(key, progress()) || Arrays.equals(key, scratch())
-						|| ByteUtils.startsWith(key, named("guard:")));
+				&& (Arrays.equals(key, layout()) || Arrays.equals(key, progress())
+						|| ByteUtils.startsWith(key, named("scratch:")) || ByteUtils.startsWith(key, named("guard:")));
 	}
 
 	String prefix() {

@@ -1,0 +1,105 @@
+package io.github.shardedredis.connection;
+
+import java.nio.ByteBuffer;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Set;
+import java.util.concurrent.ThreadLocalRandom;
+import java.util.stream.Collectors;
+
+import org.jspecify.annotations.Nullable;
+import redis.clients.jedis.CommandArguments;
+import redis.clients.jedis.Protocol;
+
+import io.github.shardedredis.shard.internal.Commands;
+import io.github.shardedredis.shard.internal.Replies;
+import io.github.shardedredis.shard.internal.ShardSession;
+import io.github.shardedredis.topology.internal.ReservedKeys;
+
+/**
+ * Commands on all keys. They leave out the library's own, and fail if any shard does.
+ */
+final class Keyspace {
+
+	private static final String FLUSH = """
+			local record = redis.call('HGETALL', KEYS[1])
+			local reply = redis.call(unpack(ARGV))
+			if #record > 0 then redis.call('HSET', KEYS[1], unpack(record)) end
+			return reply""";
+
+	/**
+	 * A draw finds one of the library's own keys with a chance of at most two in three.
+	 */
+	private static final int MAX_DRAWS = 100;
+
+	private Keyspace() {
+	}
+
+	static Object keys(Targets targets, CommandArguments command) {
+		Set<ByteBuffer> keys = new LinkedHashSet<>();
+		List<ShardSession> sessions = targets.sessions();
+		for (int pass = 0; pass < targets.passes(); pass++) {
+			List<@Nullable Object> replies = targets.send(command);
+			for (int i = 0; i < replies.size(); i++) {
+				for (byte[] key : Replies.byteList(replies.get(i))) {
+					if (!targets.fleet().keys().contains(key) && targets.counts(pass, sessions.get(i), key)) {
+						keys.add(ByteBuffer.wrap(key));
+					}
+				}
+			}
+		}
+		return keys.stream().map(ByteBuffer::array).collect(Collectors.toCollection(ArrayList::new));
+	}
+
+	static Object size(Targets targets, CommandArguments command) {
+		return Arrays.stream(sizes(targets)).sum();
+	}
+
+	private static long[] sizes(Targets targets) {
+		long[] sizes = targets.send(Commands.of(Protocol.Command.DBSIZE)).stream().mapToLong(Replies::number).toArray();
+		if (targets.fleet().options().recorded()) {
+			ReservedKeys reserved = targets.fleet().keys();
+			List<@Nullable Object> own = targets
+				.send(Commands.of(Protocol.Command.EXISTS, reserved.layout(), reserved.progress()));
+			Arrays.setAll(sizes, (i) -> Math.max(0, sizes[i] - Replies.number(own.get(i))));
+		}
+		return sizes;
+	}
+
+	/**
+	 * Picks a shard by its number of keys, so that every key is as likely as any other.
+	 */
+	static @Nullable Object randomKey(Targets targets, CommandArguments command) {
+		long[] sizes = sizes(targets);
+		for (long total = Arrays.stream(sizes).sum(); total > 0; total = Arrays.stream(sizes).sum()) {
+			int shard = 0;
+			for (long pick = ThreadLocalRandom.current().nextLong(total); pick >= sizes[shard]; shard++) {
+				pick -= sizes[shard];
+			}
+			for (int draw = 0; draw < MAX_DRAWS; draw++) {
+				if (targets.sessions().get(shard).execute(command) instanceof byte[] key
+						&& !targets.fleet().keys().contains(key)) {
+					return key;
+				}
+			}
+			sizes[shard] = 0;
+		}
+		return null;
+	}
+
+	static @Nullable Object flush(Targets targets, CommandArguments command) {
+		if (targets.layout().isResharding()) {
+			throw Planner.refusal(command,
+					"A reshard is running, and a key on the move would survive. Wait until it has ended");
+		}
+		if (!targets.fleet().options().recorded()) {
+			return targets.send(command).get(0);
+		}
+		CommandArguments script = Commands.eval(FLUSH, List.of(targets.fleet().keys().layout()));
+		command.forEach(script::add);
+		return targets.send(script).get(0);
+	}
+
+}

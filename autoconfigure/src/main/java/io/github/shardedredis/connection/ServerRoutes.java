@@ -1,0 +1,93 @@
+package io.github.shardedredis.connection;
+
+import java.nio.ByteBuffer;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.stream.Collectors;
+import java.util.stream.IntStream;
+
+import org.jspecify.annotations.Nullable;
+import redis.clients.jedis.CommandArguments;
+import redis.clients.jedis.Protocol;
+import redis.clients.jedis.exceptions.JedisDataException;
+import redis.clients.jedis.util.SafeEncoder;
+
+import io.github.shardedredis.shard.internal.Commands;
+import io.github.shardedredis.shard.internal.Replies;
+import io.github.shardedredis.topology.internal.Topology;
+
+/**
+ * Asks a server for the key positions of a command that is not in the {@link RouteTable},
+ * such as a module's.
+ */
+final class ServerRoutes {
+
+	private final Topology topology;
+
+	/** Holds only names that a server knows, which bounds it. */
+	private final Map<String, Route> known = new ConcurrentHashMap<>();
+
+	ServerRoutes(Topology topology) {
+		this.topology = topology;
+	}
+
+	Route find(CommandArguments command) {
+		String name = Commands.word(command, 0);
+		Route route = this.known.get(name);
+		if (route == null) {
+			route = describe(name);
+			this.known.put(name, route);
+		}
+		return route;
+	}
+
+	private Route describe(String name) {
+		List<@Nullable Object> info = Replies
+			.list(Replies.list(ask(Commands.of(Protocol.Command.COMMAND, "INFO", name))).get(0));
+		if (info.isEmpty()) {
+			throw new JedisDataException("ERR unknown command '" + Replies.printable(SafeEncoder.encode(name)) + "'");
+		}
+		List<String> flags = Replies.list(info.get(2)).stream().map(Replies::text).toList();
+		int first = (int) Replies.number(info.get(3));
+		int last = (int) Replies.number(info.get(4));
+		int step = (int) Replies.number(info.get(5));
+		KeyFinder keys;
+		if (first == 0 || flags.contains("movablekeys")) {
+			keys = this::askForKeys;
+		}
+		else {
+			keys = (last < 0) ? KeyFinder.from(first, step, -last - 1)
+					: KeyFinder.at(IntStream.iterate(first, (at) -> at <= last, (at) -> at + step).toArray());
+		}
+		// Like a script, such a command may turn out to have no key.
+		return Route.of(flags.contains("blocking") ? Route.Kind.BLOCKING : Route.Kind.SCRIPT, keys);
+	}
+
+	private int[] askForKeys(CommandArguments command) {
+		CommandArguments question = Commands.of(Protocol.Command.COMMAND, "GETKEYS");
+		command.forEach(question::add);
+		try {
+			Set<ByteBuffer> keys = Replies.byteList(ask(question))
+				.stream()
+				.map(ByteBuffer::wrap)
+				.collect(Collectors.toSet());
+			return IntStream.range(1, command.size())
+				.filter((at) -> keys.contains(ByteBuffer.wrap(command.get(at).getRaw())))
+				.toArray();
+		}
+		catch (JedisDataException ex) {
+			if (Replies.isError(ex, "ERR The command has no key")) {
+				return new int[0];
+			}
+			throw ex;
+		}
+	}
+
+	private @Nullable Object ask(CommandArguments question) {
+		return this.topology
+			.route((layout) -> new Targets(this.topology.fleet(), layout, null).any().execute(question));
+	}
+
+}

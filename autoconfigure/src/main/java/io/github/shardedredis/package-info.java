@@ -1,0 +1,7 @@
+/**
+ * Client-side Redis sharding for Spring Data Redis.
+ */
+@NullMarked
+package io.github.shardedredis;
+
+import org.jspecify.annotations.NullMarked;
