@@ -30,7 +30,7 @@ public record ReshardPlan(List<Move> moves, List<String> obstacles, boolean fits
 	 * @param from the name of their owner
 	 * @param to the name of their next owner
 	 * @param keys how many there are
-	 * @param bytes the memory that they take, estimated from a sample
+	 * @param bytes the memory that they take, as {@code MEMORY USAGE} estimates it
 	 */
 	public record Move(String from, String to, long keys, long bytes) {
 	}

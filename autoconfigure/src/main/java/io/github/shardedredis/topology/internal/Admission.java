@@ -54,7 +54,7 @@ final class Admission {
 	private void admit(ShardClient client, Wire wire, LayoutRecord record) {
 		RecordCopy copy = this.fleet.store().read(client, wire).orElse(null);
 		if (copy != null) {
-			requireCurrent(client, copy, record);
+			requireFitting(client, copy, record);
 		}
 		LayoutRecord.Member member = record.members().get(client.name());
 		if (member == null || member.lost()) {
@@ -79,8 +79,18 @@ final class Admission {
 		this.seen.add(place);
 	}
 
+	/**
+	 * Throws if the copy is of another ring, newer, or that of another shard in force.
+	 */
+	void requireFitting(ShardClient client, RecordCopy copy, LayoutRecord record) {
+		requireCurrent(client, copy, record);
+		if (record.recognizes(copy) && !copy.shard().equals(client.name())) {
+			throw Refusals.otherShard(client, copy);
+		}
+	}
+
 	/** Throws unless the copy is this record, on the right shard. */
-	void requireSame(ShardClient client, RecordCopy copy, LayoutRecord record) {
+	private void requireSame(ShardClient client, RecordCopy copy, LayoutRecord record) {
 		requireCurrent(client, copy, record);
 		if (!copy.shard().equals(client.name())) {
 			throw Refusals.otherShard(client, copy);
@@ -91,7 +101,7 @@ final class Admission {
 	}
 
 	/** Throws if the copy is of another ring, or newer. */
-	void requireCurrent(ShardClient client, RecordCopy copy, LayoutRecord record) {
+	private void requireCurrent(ShardClient client, RecordCopy copy, LayoutRecord record) {
 		if (!copy.record().ringId().equals(record.ringId())) {
 			throw Refusals.otherRing(client, copy, this.fleet.keys());
 		}

@@ -62,7 +62,7 @@ final class Discovery {
 			return formFirst(survey.keySet());
 		}
 		LayoutRecord record = newest(copies.values());
-		copies.forEach((name, copy) -> check(this.fleet.client(name), copy, record));
+		copies.forEach((name, copy) -> this.admission.requireFitting(this.fleet.client(name), copy, record));
 		Map<String, LayoutRecord.Member> losses = losses(record);
 		List<String> missing = record.live()
 			.stream()
@@ -94,13 +94,6 @@ final class Discovery {
 			.orElseThrow();
 	}
 
-	private void check(ShardClient client, RecordCopy copy, LayoutRecord record) {
-		this.admission.requireCurrent(client, copy, record);
-		if (record.recognizes(copy) && !copy.shard().equals(client.name())) {
-			throw Refusals.otherShard(client, copy);
-		}
-	}
-
 	private void checkAddresses(LayoutRecord record, Map<String, Optional<RecordCopy>> survey, int witnesses) {
 		for (String name : record.live()) {
 			LayoutRecord.Member member = Objects.requireNonNull(record.members().get(name));
@@ -119,7 +112,7 @@ final class Discovery {
 	}
 
 	/** Returns what {@code sharded.redis.lost} would change in a record. */
-	Map<String, LayoutRecord.Member> losses(LayoutRecord record) {
+	private Map<String, LayoutRecord.Member> losses(LayoutRecord record) {
 		Map<String, LayoutRecord.Member> losses = new TreeMap<>();
 		record.members().forEach((name, member) -> {
 			if (!this.fleet.options().lost().contains(member.token(name))) {

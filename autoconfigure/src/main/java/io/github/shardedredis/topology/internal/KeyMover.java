@@ -4,6 +4,7 @@ import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import java.util.concurrent.TimeoutException;
+import java.util.stream.Stream;
 
 import org.jspecify.annotations.Nullable;
 import redis.clients.jedis.CommandArguments;
@@ -14,6 +15,7 @@ import io.github.shardedredis.shard.internal.Commands;
 import io.github.shardedredis.shard.internal.Lease;
 import io.github.shardedredis.shard.internal.Replies;
 import io.github.shardedredis.shard.internal.ShardSession;
+import io.github.shardedredis.shard.internal.Wire;
 
 /**
  * Moves keys from their old owner to their new one, while other instances do the same and
@@ -98,6 +100,18 @@ public final class KeyMover {
 		}
 	}
 
+	/**
+	 * Deletes copies that no command finds, without an event that listeners would take
+	 * for the key's.
+	 */
+	public void discard(Wire wire, List<byte[]> keys) {
+		wire.call(removal(keys));
+	}
+
+	private CommandArguments removal(List<byte[]> keys) {
+		return Commands.eval(REMOVE, Stream.concat(Stream.of(this.reserved.scratch(0)), keys.stream()).toList());
+	}
+
 	private List<byte[]> guards(List<byte[]> keys) {
 		return keys.stream().map(this.reserved::guard).toList();
 	}
@@ -170,7 +184,7 @@ public final class KeyMover {
 
 	private long remove(ShardSession source, ShardSession target, List<Parcel> parcels,
 			List<@Nullable Object> results) {
-		List<byte[]> arrived = new ArrayList<>(List.of(this.reserved.scratch(0)));
+		List<byte[]> arrived = new ArrayList<>();
 		JedisDataException failure = null;
 		for (int i = 0; i < parcels.size(); i++) {
 			if (results.get(i) instanceof JedisDataException error && !Replies.isError(error, "BUSYKEY")) {
@@ -182,7 +196,7 @@ public final class KeyMover {
 				arrived.add(parcels.get(i).key);
 			}
 		}
-		long removed = Replies.number(source.execute(Commands.eval(REMOVE, arrived)));
+		long removed = Replies.number(source.execute(removal(arrived)));
 		Replies.orThrow(failure);
 		return removed;
 	}

@@ -11,12 +11,12 @@ import io.github.shardedredis.topology.LayoutException;
 /**
  * Words each way in which configuration and record can disagree, with its cure.
  */
-public final class Refusals {
+final class Refusals {
 
 	private Refusals() {
 	}
 
-	public static LayoutException otherRing(ShardClient client, RecordCopy copy, ReservedKeys keys) {
+	static LayoutException otherRing(ShardClient client, RecordCopy copy, ReservedKeys keys) {
 		return new LayoutException(
 				"The server of node " + client.node() + " belongs to another ring, where it is shard '" + copy.shard()
 						+ "' of " + copy.record().members().keySet() + ".",
@@ -24,7 +24,7 @@ public final class Refusals {
 						+ "which also removes its key " + Replies.printable(keys.layout()) + ".");
 	}
 
-	public static LayoutException otherShard(ShardClient client, RecordCopy copy) {
+	static LayoutException otherShard(ShardClient client, RecordCopy copy) {
 		return new LayoutException(
 				"The server of node " + client.node() + " holds the keys of shard '" + copy.shard() + "'.",
 				"Give that node 'name: " + copy.shard() + "', or correct its address. A shard cannot be renamed, "

@@ -1,0 +1,251 @@
+package io.github.shardedredis.reshard;
+
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Set;
+import java.util.concurrent.ConcurrentSkipListMap;
+import java.util.concurrent.ConcurrentSkipListSet;
+import java.util.function.Function;
+import java.util.function.Predicate;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+
+import org.springframework.dao.DataAccessException;
+import redis.clients.jedis.Protocol;
+import redis.clients.jedis.exceptions.JedisDataException;
+
+import io.github.shardedredis.ring.HashRing;
+import io.github.shardedredis.shard.internal.Commands;
+import io.github.shardedredis.shard.internal.Replies;
+import io.github.shardedredis.shard.internal.ShardClient;
+import io.github.shardedredis.shard.internal.StaleRouteException;
+import io.github.shardedredis.shard.internal.Wire;
+import io.github.shardedredis.topology.internal.Fleet;
+import io.github.shardedredis.topology.internal.Layout;
+import io.github.shardedredis.topology.internal.LayoutRecord;
+import io.github.shardedredis.topology.internal.RingSpec;
+import io.github.shardedredis.topology.internal.Topology;
+import io.github.shardedredis.topology.internal.Workers;
+
+/**
+ * Finds what would make a reshard unsafe, or stall it, while nothing has changed yet.
+ */
+final class Preflight {
+
+	/** A connection that is still logging in has no name yet. */
+	private static final long NAMING_MILLIS = 200;
+
+	private static final int MAX_NAMED_CLIENTS = 10;
+
+	private static final String SAMPLE_DUMP = """
+			redis.call('DEL', KEYS[1])
+			redis.call('SET', KEYS[1], '')
+			local dump = redis.call('DUMP', KEYS[1])
+			redis.call('DEL', KEYS[1])
+			return dump""";
+
+	private static final String TRY_RESTORE = """
+			redis.call('DEL', KEYS[1])
+			redis.call('RESTORE', KEYS[1], 0, ARGV[1])
+			redis.call('DEL', KEYS[1])""";
+
+	private final Topology topology;
+
+	private final Fleet fleet;
+
+	private final Layout layout;
+
+	private final LayoutRecord record;
+
+	private final HashRing target;
+
+	private final ReshardOptions options;
+
+	private final List<String> joining;
+
+	private final Set<String> obstacles = new ConcurrentSkipListSet<>();
+
+	private final Map<String, Server> servers = new ConcurrentSkipListMap<>();
+
+	private boolean fits = true;
+
+	Preflight(Topology topology, Layout layout, HashRing target, ReshardOptions options) {
+		this.topology = topology;
+		this.fleet = topology.fleet();
+		this.layout = layout;
+		this.record = Objects.requireNonNull(layout.record());
+		this.target = target;
+		this.options = options;
+		this.joining = RingSpec.owners(target).stream().filter((name) -> !this.record.live().contains(name)).toList();
+	}
+
+	/** Changes no key of the application's. */
+	ReshardPlan plan() {
+		return check(false);
+	}
+
+	/**
+	 * Also deletes misplaced keys if asked to, and weighs keys only where room is
+	 * limited.
+	 */
+	ReshardPlan beforeStart() {
+		return check(true);
+	}
+
+	private ReshardPlan check(boolean starting) {
+		List<ShardClient> involved = Stream.concat(this.record.live().stream(), this.joining.stream())
+			.map(this.fleet::client)
+			.toList();
+		this.joining.stream()
+			.filter(this.record.members()::containsKey)
+			.forEach((name) -> this.obstacles.add("Shard '" + name
+					+ "' is recorded as lost. Remove its node, or name it in sharded.redis.lost to replace it."));
+		this.fleet.workers()
+			.forEach(involved,
+					(client) -> attempt(client, (wire) -> this.servers.put(client.name(), inspect(client, wire))));
+		checkDistinct();
+		List<ReshardPlan.Move> moves = List.of();
+		if (this.servers.size() == involved.size()) {
+			boolean limited = this.servers.values().stream().anyMatch((server) -> server.room() < Long.MAX_VALUE);
+			Census census = new Census(this.topology, this.layout).toward(this.target, !starting || limited)
+				.deletingMisplaced(starting && this.options.deleteMisplaced() && this.obstacles.isEmpty())
+				.take(involved);
+			moves = census.moves();
+			checkPlacement(census.audit());
+			checkTargets(moves);
+		}
+		return new ReshardPlan(moves, List.copyOf(this.obstacles), this.fits);
+	}
+
+	private void attempt(ShardClient client, Function<Wire, ?> errand) {
+		try {
+			Errands.run(this.topology, this.record, client, errand);
+		}
+		catch (StaleRouteException ex) {
+			throw ex;
+		}
+		catch (DataAccessException ex) {
+			this.obstacles.add(String.valueOf(ex.getMessage()));
+		}
+	}
+
+	private Server inspect(ShardClient client, Wire wire) {
+		// No connection has this id: the question is only whether the fence may ask.
+		wire.call(Commands.of(Protocol.Command.CLIENT, "KILL", "ID", Long.MAX_VALUE));
+		List<Peer> peers = Peer.listedBy(wire);
+		if (!this.options.force()) {
+			checkStrangers(client, wire, peers);
+			checkInstances(peers);
+		}
+		Map<String, String> info = Replies.info(wire.call(Commands.of(Protocol.Command.INFO)));
+		long limit = Long.parseLong(info.getOrDefault("maxmemory", "0"));
+		return new Server(info.get("run_id") + "/" + client.node().clientConfig().getDatabase(),
+				(limit > 0) ? limit - Long.parseLong(info.getOrDefault("used_memory", "0")) : Long.MAX_VALUE,
+				Replies.bytes(wire.call(Commands.eval(SAMPLE_DUMP, List.of(this.fleet.keys().scratch(0))))));
+	}
+
+	private void checkStrangers(ShardClient client, Wire wire, List<Peer> peers) {
+		Predicate<Peer> strange = (peer) -> peer.isStranger(client.node(), this.record);
+		Set<String> suspects = peers.stream().filter(strange).map(Peer::id).collect(Collectors.toSet());
+		if (!suspects.isEmpty() && Workers.pause(NAMING_MILLIS)) {
+			List<Peer> strangers = Peer.listedBy(wire)
+				.stream()
+				.filter(strange)
+				.filter((peer) -> suspects.contains(peer.id()))
+				.limit(MAX_NAMED_CLIENTS)
+				.toList();
+			if (!strangers.isEmpty()) {
+				this.obstacles.add("Other clients, which would not follow the keys, are connected to shard "
+						+ client.node() + ": " + strangers + ". Stop them, or force the reshard if they use no keys.");
+			}
+		}
+	}
+
+	private void checkInstances(List<Peer> peers) {
+		boolean behind = peers.stream()
+			.flatMap((peer) -> peer.serving(this.record).stream())
+			.anyMatch((name) -> !name.knows().equals(this.fleet.clientName().knows())
+					&& !name.wants().equals(this.target.fingerprint()));
+		if (behind && !this.joining.isEmpty()) {
+			this.obstacles.add("An instance with another node list is connected, and would stop serving if it lacks "
+					+ this.joining + ". Deploy this configuration everywhere first, or force the reshard.");
+		}
+	}
+
+	private void checkDistinct() {
+		Map<String, String> namesByIdentity = new HashMap<>();
+		this.servers.forEach((name, server) -> {
+			String twin = namesByIdentity.put(server.identity(), name);
+			if (twin != null) {
+				this.obstacles.add("The nodes '" + twin + "' and '" + name
+						+ "' lead to the same server and database. Correct an address.");
+			}
+		});
+	}
+
+	private void checkPlacement(AuditReport audit) {
+		audit.shards()
+			.stream()
+			.filter((shard) -> shard.misplaced() > 0 && !this.options.deleteMisplaced())
+			.forEach((shard) -> this.obstacles.add("Shard '" + shard.shard() + "' holds " + shard.misplaced()
+					+ " keys that it does not own, such as " + shard.examples()
+					+ ", and a reshard could bring them back into view. Look at the audit, and then have them deleted."));
+	}
+
+	private void checkTargets(List<ReshardPlan.Move> moves) {
+		for (String name : RingSpec.owners(this.target)) {
+			List<ReshardPlan.Move> incoming = moves.stream().filter((move) -> move.to().equals(name)).toList();
+			long bytes = incoming.stream().mapToLong(ReshardPlan.Move::bytes).sum();
+			long room = Math.max(0, server(name).room());
+			this.fits &= bytes <= room;
+			if (bytes > room && !this.options.force()) {
+				this.obstacles.add("Shard '" + name + "' would receive " + bytes + " bytes, and has room for " + room
+						+ ". Raise its maxmemory, give it a lower weight, or force the reshard.");
+			}
+			checkFormats(name, this.joining.contains(name) ? this.record.live()
+					: incoming.stream().map(ReshardPlan.Move::from).toList());
+		}
+	}
+
+	private void checkFormats(String name, List<String> sources) {
+		if (sources.isEmpty()) {
+			return;
+		}
+		attempt(this.fleet.client(name), (wire) -> {
+			for (String source : sources) {
+				if (wire.call(List.of(Commands.eval(TRY_RESTORE, List.of(this.fleet.keys().scratch(0)),
+						server(source).sampleDump())))[0] instanceof JedisDataException error) {
+					this.obstacles.add("Shard '" + name + "' cannot restore what '" + source + "' dumps: "
+							+ ShardClient.describe(error)
+							+ ". It needs a Redis version that is no older, and leave to run RESTORE.");
+				}
+			}
+			return sources;
+		});
+	}
+
+	private Server server(String name) {
+		return Objects.requireNonNull(this.servers.get(name));
+	}
+
+	/**
+	 * Spring turns keyspace events on once, at start-up, on the shards of that time.
+	 * Where {@code CONFIG} is denied it could not have, so a failure is of no concern.
+	 */
+	void passOnEventSettings() {
+		Object held = this.layout.members()
+			.get(0)
+			.execute(List.of(Commands.of(Protocol.Command.CONFIG, "GET", "notify-keyspace-events")))[0];
+		if (held instanceof List<?> pair && pair.size() == 2 && Replies.bytes(pair.get(1)).length > 0) {
+			this.joining.forEach((name) -> this.layout.session(name)
+				.execute(List.of(Commands.of(Protocol.Command.CONFIG, "SET", pair.get(0), pair.get(1)))));
+		}
+	}
+
+	@SuppressWarnings("ArrayRecordComponent")
+	private record Server(String identity, long room, byte[] sampleDump) {
+	}
+
+}

@@ -1,0 +1,162 @@
+package io.github.shardedredis.reshard;
+
+import java.time.Duration;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.UUID;
+import java.util.concurrent.atomic.AtomicLong;
+
+import org.jspecify.annotations.Nullable;
+import org.springframework.util.StringUtils;
+import redis.clients.jedis.BuilderFactory;
+import redis.clients.jedis.Protocol;
+
+import io.github.shardedredis.shard.internal.Commands;
+import io.github.shardedredis.shard.internal.ShardSession;
+import io.github.shardedredis.topology.internal.Layout;
+import io.github.shardedredis.topology.internal.ReservedKeys;
+
+/**
+ * The state of a running reshard, which instances share through a hash on its first
+ * shard: who drives it, how fast, and how far it has come. No key's safety rests on any
+ * of it.
+ */
+final class Progress {
+
+	/** The deletion lets the rest run on a full server. */
+	private static final String WRITE = """
+			redis.call('DEL', KEYS[2])
+			redis.call('HSET', KEYS[1], unpack(ARGV))
+			redis.call('EXPIRE', KEYS[1], 60)""";
+
+	private final String self = UUID.randomUUID().toString();
+
+	private final ReservedKeys keys;
+
+	private final AtomicLong moved = new AtomicLong();
+
+	private volatile long total;
+
+	private volatile int keysPerSecond;
+
+	private volatile @Nullable String problem;
+
+	private volatile Mark first = new Mark(System.nanoTime(), 0);
+
+	private volatile String beat = "";
+
+	private volatile long beatSeenAt = System.nanoTime();
+
+	Progress(ReservedKeys keys) {
+		this.keys = keys;
+	}
+
+	void begin(long keysTotal, int rate) {
+		this.moved.set(0);
+		this.total = keysTotal;
+		this.keysPerSecond = rate;
+		this.problem = null;
+		this.beatSeenAt = System.nanoTime();
+		this.first = new Mark(this.beatSeenAt, 0);
+	}
+
+	void moved(long count) {
+		this.moved.addAndGet(count);
+		this.problem = (count > 0) ? null : this.problem;
+	}
+
+	int keysPerSecond() {
+		return this.keysPerSecond;
+	}
+
+	@Nullable String problem() {
+		return this.problem;
+	}
+
+	void problem(@Nullable String text) {
+		this.problem = text;
+	}
+
+	void throttle(Layout layout, int rate) {
+		this.keysPerSecond = rate;
+		this.first = new Mark(System.nanoTime(), this.moved.get());
+		write(layout, "rate", rate);
+	}
+
+	/** Says that this instance drives. */
+	void claim(Layout layout) {
+		write(layout, "driver", this.self, "rate", this.keysPerSecond);
+	}
+
+	/**
+	 * Publishes the driver's figures. Returns false if another instance has taken over.
+	 */
+	boolean lead(Layout layout) {
+		Map<String, String> shared = read(layout);
+		if (!this.self.equals(shared.getOrDefault("driver", this.self))) {
+			this.beatSeenAt = System.nanoTime();
+			return false;
+		}
+		write(layout, "driver", this.self, "beat", System.nanoTime(), "moved", this.moved.get(), "total", this.total,
+				"problem", Objects.requireNonNullElse(this.problem, ""));
+		return true;
+	}
+
+	/** Takes on the figures of the instance that drives. */
+	void follow(Layout layout) {
+		Map<String, String> shared = read(layout);
+		String heard = shared.getOrDefault("beat", this.beat);
+		if (!heard.equals(this.beat)) {
+			this.beat = heard;
+			this.beatSeenAt = System.nanoTime();
+			this.moved.set(Long.parseLong(shared.getOrDefault("moved", "0")));
+			this.total = Long.parseLong(shared.getOrDefault("total", "0"));
+			this.problem = StringUtils.hasLength(shared.get("problem")) ? shared.get("problem") : null;
+			this.first = (this.first.moved() == 0) ? new Mark(this.beatSeenAt, this.moved.get()) : this.first;
+		}
+	}
+
+	Duration silence() {
+		return Duration.ofNanos(System.nanoTime() - this.beatSeenAt);
+	}
+
+	void erase(Layout resharding, Layout current) {
+		current.session(home(resharding).name()).execute(Commands.of(Protocol.Command.DEL, this.keys.progress()));
+	}
+
+	ReshardStatus status(ReshardStatus.Stage stage, @Nullable String shownProblem) {
+		Mark since = this.first;
+		long done = this.moved.get();
+		Duration remaining = null;
+		if (stage == ReshardStatus.Stage.MOVING && done > since.moved()) {
+			double nanosPerKey = (double) (System.nanoTime() - since.at()) / (done - since.moved());
+			remaining = Duration.ofMillis((long) (Math.max(0, this.total - done) * nanosPerKey / 1e6));
+		}
+		return new ReshardStatus(stage, done, Math.max(done, this.total), this.keysPerSecond, remaining, shownProblem);
+	}
+
+	private Map<String, String> read(Layout layout) {
+		Map<String, String> shared = BuilderFactory.STRING_MAP
+			.build(home(layout).execute(Commands.of(Protocol.Command.HGETALL, this.keys.progress())));
+		int rate = Integer.parseInt(shared.getOrDefault("rate", Integer.toString(this.keysPerSecond)));
+		if (rate != this.keysPerSecond) {
+			this.keysPerSecond = rate;
+			this.first = new Mark(System.nanoTime(), this.moved.get());
+		}
+		return shared;
+	}
+
+	private void write(Layout layout, Object... fields) {
+		home(layout).execute(Commands.eval(WRITE, List.of(this.keys.progress(), this.keys.scratch(0)), fields));
+	}
+
+	private static ShardSession home(Layout layout) {
+		return layout.members().get(0);
+	}
+
+	/** Where the estimate of the speed starts. */
+	private record Mark(long at, long moved) {
+	}
+
+}

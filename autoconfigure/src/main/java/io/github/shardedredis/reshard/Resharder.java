@@ -1,0 +1,324 @@
+package io.github.shardedredis.reshard;
+
+import java.time.Duration;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.concurrent.CancellationException;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicBoolean;
+
+import org.apache.commons.logging.Log;
+import org.apache.commons.logging.LogFactory;
+import org.jspecify.annotations.Nullable;
+import org.springframework.beans.factory.DisposableBean;
+import org.springframework.beans.factory.InitializingBean;
+import org.springframework.util.Assert;
+
+import io.github.shardedredis.connection.ShardedRedisConnectionFactory;
+import io.github.shardedredis.ring.HashRing;
+import io.github.shardedredis.ring.Shard;
+import io.github.shardedredis.shard.ShardState;
+import io.github.shardedredis.topology.LayoutException;
+import io.github.shardedredis.topology.Phase;
+import io.github.shardedredis.topology.internal.Fleet;
+import io.github.shardedredis.topology.internal.Layout;
+import io.github.shardedredis.topology.internal.LayoutRecord;
+import io.github.shardedredis.topology.internal.RingSpec;
+import io.github.shardedredis.topology.internal.Topology;
+import io.github.shardedredis.topology.internal.Workers;
+
+/**
+ * Changes the layout while every instance keeps serving: adds and drains shards, and
+ * changes weights or the placement. It also audits where keys are.
+ * <p>
+ * Each instance's resharder watches a running reshard, and finishes it if the instance
+ * that drives it dies. It is safe to share between threads.
+ */
+public class Resharder implements InitializingBean, DisposableBean {
+
+	private static final Log logger = LogFactory.getLog(Resharder.class);
+
+	private static final long TICK_MILLIS = 100;
+
+	private final Topology topology;
+
+	private final Progress progress;
+
+	private final Driver driver;
+
+	private final AutoStart autoStart;
+
+	private final Thread watcher = new Thread(this::watch, "sharded-redis-resharder");
+
+	private final AtomicBoolean watching = new AtomicBoolean();
+
+	private final AtomicBoolean checking = new AtomicBoolean();
+
+	/** Callers' futures, each with an epoch of the reshard that it waits for. */
+	private final Map<CompletableFuture<Void>, Long> waiting = new ConcurrentHashMap<>();
+
+	/** The last epoch of which this instance knows that it was part of a reshard. */
+	private volatile long knownEpoch = -1;
+
+	private volatile @Nullable String refusal;
+
+	private volatile boolean destroyed;
+
+	/**
+	 * Creates a resharder.
+	 * @param factory a factory that keeps the layout record
+	 */
+	public Resharder(ShardedRedisConnectionFactory factory) {
+		this.topology = factory.topology();
+		Assert.isTrue(this.topology.fleet().options().recorded(),
+				"Resharding needs the layout record. Set sharded.redis.layout-record: true");
+		this.progress = new Progress(this.topology.fleet().keys());
+		this.driver = new Driver(this.topology, this.progress, this::releaseWaiting);
+		this.autoStart = new AutoStart(this.topology);
+		this.watcher.setDaemon(true);
+	}
+
+	/**
+	 * Has a pending reshard start by itself, once every connected instance has asked for
+	 * the same layout for so long.
+	 * @param delay the time, or {@code null} to start only when told to, which is the
+	 * default
+	 */
+	public void setAutoStartAfter(@Nullable Duration delay) {
+		Assert.isTrue(delay == null || !delay.isNegative(), "The delay must not be negative");
+		this.autoStart.setDelay(delay);
+	}
+
+	/**
+	 * Scans every key, and says what a move to the configured layout would do.
+	 * @return the plan
+	 * @throws LayoutException if a reshard is running
+	 */
+	public ReshardPlan plan() {
+		return plan(ReshardOptions.DEFAULTS);
+	}
+
+	/**
+	 * Scans every key, and says what {@link #start(ReshardOptions)} would do.
+	 * @param options the options to start with
+	 * @return the plan
+	 * @throws LayoutException if a reshard is running
+	 */
+	public ReshardPlan plan(ReshardOptions options) {
+		HashRing target = target(options);
+		return this.topology.route((layout) -> new Preflight(this.topology, stable(layout), target, options).plan());
+	}
+
+	/**
+	 * Starts a move to the configured layout.
+	 * @return see {@link #start(ReshardOptions)}
+	 */
+	public CompletableFuture<Void> start() {
+		return start(ReshardOptions.DEFAULTS);
+	}
+
+	/**
+	 * Starts a reshard, or joins a running one with the same aim. Once keys are fenced it
+	 * cannot be cancelled: let it finish, and then reshard back.
+	 * @param options the aim, and what is allowed on the way
+	 * @return a future that ends with the move, or fails with a {@link LayoutException}
+	 * if the reshard is refused and nothing has changed
+	 */
+	public CompletableFuture<Void> start(ReshardOptions options) {
+		Assert.state(!this.destroyed && this.topology.isRunning(), "The application is not running");
+		HashRing target = target(options);
+		afterPropertiesSet();
+		CompletableFuture<Void> done = new CompletableFuture<>();
+		if (!this.checking.compareAndSet(false, true)) {
+			return CompletableFuture
+				.failedFuture(new LayoutException("This instance is already checking a reshard.", "See its status."));
+		}
+		this.refusal = null;
+		this.topology.fleet().workers().execute(() -> {
+			try {
+				this.waiting.put(done, this.topology.route((layout) -> begin(layout, target, options)));
+				this.checking.set(false);
+				releaseWaiting();
+			}
+			catch (RuntimeException ex) {
+				logger.warn("The reshard did not start. " + ex.getMessage());
+				this.refusal = ex.getMessage();
+				this.checking.set(false);
+				done.completeExceptionally(ex);
+			}
+		});
+		return done;
+	}
+
+	/** Returns an epoch from which on a stable layout means that the aim was reached. */
+	private long begin(Layout layout, HashRing target, ReshardOptions options) {
+		if (layout.ring().placesLike(target)) {
+			return layout.epoch();
+		}
+		Preflight preflight = new Preflight(this.topology, stable(layout), target, options);
+		ReshardPlan plan = preflight.beforeStart();
+		if (!plan.obstacles().isEmpty()) {
+			throw new LayoutException(String.join(" ", plan.obstacles()), "The layout is unchanged.");
+		}
+		preflight.passOnEventSettings();
+		LayoutRecord record = Objects.requireNonNull(layout.record());
+		LayoutRecord fencing = record.fencing(target, this.topology.fleet()::address);
+		this.knownEpoch = fencing.epoch();
+		this.progress.begin(plan.keys(), options.keysPerSecond());
+		this.topology.advance(record, fencing);
+		this.driver.drive();
+		return fencing.epoch();
+	}
+
+	private HashRing target(ReshardOptions options) {
+		Fleet fleet = this.topology.fleet();
+		options.weights().keySet().forEach(fleet::client);
+		List<Shard> shards = fleet.ring()
+			.shards()
+			.stream()
+			.map((shard) -> new Shard(shard.name(), options.weights().getOrDefault(shard.name(), shard.weight()),
+					shard.named()))
+			.toList();
+		return shards.equals(fleet.ring().shards()) ? fleet.ring() : RingSpec.of(fleet.ring()).with(shards).build();
+	}
+
+	private static Layout stable(Layout layout) {
+		if (layout.isResharding()) {
+			throw new LayoutException("A reshard to the " + layout.ring() + " is running.", "Wait until it has ended.");
+		}
+		return layout;
+	}
+
+	/**
+	 * Returns how far a reshard has come, whichever instance drives it. This does no I/O.
+	 * @return the status
+	 */
+	public ReshardStatus status() {
+		boolean checks = this.checking.get();
+		Layout layout = this.topology.current();
+		if (!layout.isResharding()) {
+			ReshardStatus.Stage rest = this.topology.status().reshardPending() ? ReshardStatus.Stage.PENDING
+					: ReshardStatus.Stage.IDLE;
+			return this.progress.status(checks ? ReshardStatus.Stage.CHECKING : rest, this.refusal);
+		}
+		String problem = this.progress.problem();
+		ReshardStatus.Stage stage = (layout.phase() == Phase.FENCING) ? ReshardStatus.Stage.FENCING
+				: ReshardStatus.Stage.MOVING;
+		return this.progress.status((problem != null) ? ReshardStatus.Stage.STALLED : stage, problem);
+	}
+
+	/**
+	 * Limits the speed of the running reshard, whichever instance drives it.
+	 * @param keysPerSecond the most keys to move in a second, or 0 for no limit
+	 * @throws LayoutException if no reshard is running
+	 */
+	public void throttle(int keysPerSecond) {
+		Assert.isTrue(keysPerSecond >= 0, "keysPerSecond must be positive, or 0 for no limit");
+		this.topology.route((layout) -> {
+			if (!layout.isResharding()) {
+				throw new LayoutException("No reshard is running.", "Give the limit when you start one.");
+			}
+			this.progress.throttle(layout, keysPerSecond);
+			return layout;
+		});
+	}
+
+	/**
+	 * Scans every key, and reports those on a shard that does not own them. It changes
+	 * nothing.
+	 * @return the report
+	 */
+	public AuditReport audit() {
+		return this.topology.route((layout) -> census(layout, false));
+	}
+
+	/**
+	 * Scans every key, and deletes those on a shard that does not own them.
+	 * @return what was deleted
+	 * @throws LayoutException if a reshard is running
+	 */
+	public AuditReport deleteMisplaced() {
+		return this.topology.route((layout) -> census(stable(layout), true));
+	}
+
+	/** Nodes that own no keys are looked at too, unless they are switched off. */
+	private AuditReport census(Layout layout, boolean deleting) {
+		List<String> owners = Objects.requireNonNull(layout.record()).live();
+		return new Census(this.topology, layout).deletingMisplaced(deleting)
+			.take(this.topology.fleet()
+				.clients()
+				.stream()
+				.filter((client) -> owners.contains(client.name()) || client.state() == ShardState.UP)
+				.toList())
+			.audit();
+	}
+
+	/** Starts watching for a reshard to finish or to start. */
+	@Override
+	public void afterPropertiesSet() {
+		if (this.watching.compareAndSet(false, true)) {
+			this.watcher.start();
+		}
+	}
+
+	private void watch() {
+		while (Workers.pause(TICK_MILLIS)) {
+			try {
+				Layout layout = this.topology.current();
+				if (layout.refusal() == null) {
+					tick(layout);
+				}
+			}
+			catch (RuntimeException ex) {
+				logger.debug("Cannot look after resharding", ex);
+			}
+		}
+	}
+
+	@SuppressWarnings("FutureReturnValueIgnored") // a refusal is logged, and in the
+													// status
+	private void tick(Layout layout) {
+		releaseWaiting();
+		if (layout.isResharding()) {
+			// A stable epoch lies between two reshards.
+			if (layout.epoch() > this.knownEpoch + 1) {
+				this.progress.begin(0, 0);
+			}
+			this.knownEpoch = layout.epoch();
+			this.refusal = null;
+			this.driver.tick(layout);
+		}
+		if (this.autoStart.isDue(layout) && !this.checking.get()) {
+			start();
+		}
+	}
+
+	private void releaseWaiting() {
+		Layout layout = this.topology.current();
+		this.waiting.forEach((future, epoch) -> {
+			if (this.destroyed) {
+				future.completeExceptionally(new CancellationException(
+						"This instance stopped. Another one, or the next start, finishes the reshard."));
+			}
+			else if (layout.epoch() >= epoch && !layout.isResharding()) {
+				future.complete(null);
+			}
+		});
+		this.waiting.keySet().removeIf(CompletableFuture::isDone);
+	}
+
+	/** Stops driving. Another instance, or the next start, finishes a running reshard. */
+	@Override
+	public void destroy() throws InterruptedException {
+		releaseWaiting();
+		this.destroyed = true;
+		this.watcher.interrupt();
+		this.watcher.join(TimeUnit.SECONDS.toMillis(5));
+		this.driver.stop();
+		releaseWaiting();
+	}
+
+}
