@@ -1,0 +1,124 @@
+package io.github.shardedredis.benchmarks;
+
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Set;
+
+import io.github.shardedredis.benchmarks.Comparison.Target;
+import io.github.shardedredis.benchmarks.Scenario.Tier;
+
+/**
+ * The rows in which contenders run the same workload, and their targets.
+ */
+final class Comparisons {
+
+	private static final Set<String> QUICK = Set.of("get-set-1", "get-set-8", "get-set-64", "get-set-200",
+			"multi-get-100", "pipeline");
+
+	private static final Workload.Factory GET_AND_SET = Workloads.getAndSet(Dataset.STANDARD);
+
+	private static final Target SPLIT = Target.of(1.5, Contender.CLIENT_SIDE);
+
+	private static final Target PROXY = Target.of(1, Contender.TWEMPROXY);
+
+	private final List<Scenario> rows = new ArrayList<>();
+
+	private Setup setup = Setup.STANDARD;
+
+	private Comparisons() {
+	}
+
+	static List<Scenario> onStandardServers() {
+		Comparisons table = new Comparisons();
+		table.getAndSet();
+		table.multiKey();
+		table.spring();
+		table.valueShapes();
+		table.virtualThreads();
+		return table.rows;
+	}
+
+	static List<Scenario> onOtherServers() {
+		Comparisons table = new Comparisons();
+		table.wholeKeyspace();
+		table.delayed();
+		return table.rows;
+	}
+
+	private void getAndSet() {
+		for (int threads : List.of(1, 8, 64, 200)) {
+			add("get-set-" + threads, "get and set", GET_AND_SET, Load.of(threads),
+					(threads < 64) ? Target.of(1, Contender.PEERS) : Target.of(2, Contender.PEERS).andP99());
+		}
+	}
+
+	private void multiKey() {
+		for (int keys : List.of(100, 10_000)) {
+			String ofKeys = " of " + Format.count(keys) + " keys";
+			add("multi-get-" + keys, "multiGet" + ofKeys, Workloads.multiGet(Dataset.STANDARD, keys), Load.of(1), SPLIT,
+					PROXY);
+			add("multi-set-" + keys, "multiSet" + ofKeys, Workloads.multiSet(keys), Load.of(1), SPLIT, PROXY);
+			add("delete-" + keys, "delete" + ofKeys, Workloads.delete(keys), Load.of(1), SPLIT, PROXY);
+		}
+		add("pipeline", "pipeline of 1,000 commands", Workloads.pipeline(1000), Load.of(1),
+				Target.of(2, Contender.SPRING_DATA).except(Contender.CLUSTER_JEDIS),
+				Target.none(Set.of(Contender.SHARDED_JEDIS, Contender.JEDIS_SHARDING)));
+	}
+
+	private void spring() {
+		Target twice = Target.of(2, Contender.SPRING_DATA);
+		add("cacheable", "@Cacheable hit", SpringWorkloads.cacheableHit(), Load.of(64), twice);
+		add("session", "session load and save", SpringWorkloads.session(), Load.of(64), twice);
+		add("script", "script", SpringWorkloads.script(), Load.of(64), twice);
+		add("hash", "hash get and put", SpringWorkloads.hash(), Load.of(64), twice);
+		add("sorted-set", "sorted-set range and add", SpringWorkloads.sortedSet(), Load.of(64), twice);
+	}
+
+	private void valueShapes() {
+		Target level = Target.of(1, Contender.PEERS).andP99();
+		Workload.Factory large = Workloads.getAndSet(new Dataset("1mb:", 32, 1_000_000, false));
+		add("value-10kb", "10 KB values", Workloads.getAndSet(new Dataset("10kb:", 1000, 10_000, false)), Load.of(64),
+				level);
+		add("value-1mb", "1 MB values", large, Load.of(8), level);
+		add("small-beside-1mb", "small values beside 1 MB ones", Workloads.beside(GET_AND_SET, large), Load.of(64),
+				level);
+		add("hot-key", "one hot key", Workloads.getAndSet(new Dataset("hot:", 1, 100, false)), Load.of(64), level);
+	}
+
+	// Last on these servers, because it leaves the pools very large.
+	private void virtualThreads() {
+		add("get-set-virtual", "get and set", GET_AND_SET, new Load(1000, true), Target.of(2, Contender.PEERS));
+	}
+
+	private void wholeKeyspace() {
+		this.setup = Setup.of("keyspace", Setup.SHARDS);
+		Target scan = Target.of(1.5, Contender.SPRING_DATA)
+			.except(Contender.TWEMPROXY_JEDIS, Contender.TWEMPROXY_LETTUCE);
+		Target clear = scan.except(Contender.CLUSTER_JEDIS);
+		add("cache-clear-keys", "clearing a cache of 100,000 by KEYS", SpringWorkloads.cacheClear(100_000, false),
+				Load.of(1), clear);
+		add("cache-clear-scan", "clearing a cache of 100,000 by SCAN", SpringWorkloads.cacheClear(100_000, true),
+				Load.of(1), clear);
+		add("scan", "scan of a million keys", SpringWorkloads.scan(1_000_000), Load.of(1), scan);
+	}
+
+	private void delayed() {
+		this.setup = Setup.DELAYED;
+		// Few keys, because Cluster on Jedis takes a round trip to load each.
+		Dataset data = new Dataset("key:", 400, 100, false);
+		double twoRoundTripsMicros = Setup.DELAYED.delay().multipliedBy(4).toNanos() / 1e3;
+		Target oneTrip = Target.of(1, Contender.PEERS)
+			.and("one round trip", (ours, best) -> ours.medianMicros() < twoRoundTripsMicros);
+		add("delay-multi-get", "1 ms delay: multiGet of 100 keys", Workloads.multiGet(data, 100), Load.of(1), oneTrip);
+		for (int threads : List.of(8, 64, 200)) {
+			add("delay-" + threads, "1 ms delay: get and set", Workloads.getAndSet(data), Load.of(threads),
+					Target.of(0.95, Contender.PEERS));
+		}
+	}
+
+	private void add(String id, String work, Workload.Factory workload, Load load, Target... targets) {
+		this.rows.add(new Scenario(id, QUICK.contains(id) ? Tier.QUICK : Tier.FULL,
+				new Comparison(work, workload, load, this.setup, Contender.OURS, 1, List.of(targets))));
+	}
+
+}

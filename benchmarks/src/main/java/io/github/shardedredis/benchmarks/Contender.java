@@ -1,0 +1,83 @@
+package io.github.shardedredis.benchmarks;
+
+import java.time.Duration;
+import java.util.EnumSet;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+
+/**
+ * A way to spread keys over several servers.
+ */
+enum Contender {
+
+	OURS("sharded-redis", "sharded-redis"),
+
+	SHARDED_JEDIS("sharded-jedis", "ShardedJedisPool 3.10"),
+
+	JEDIS_SHARDING("jedis-sharding", "JedisSharding 6.2"),
+
+	TEMPLATES_JEDIS("templates-jedis", "Templates, Jedis"),
+
+	TEMPLATES_LETTUCE("templates-lettuce", "Templates, Lettuce"),
+
+	CLUSTER_JEDIS("cluster-jedis", "Cluster, Jedis"),
+
+	CLUSTER_LETTUCE("cluster-lettuce", "Cluster, Lettuce"),
+
+	TWEMPROXY_JEDIS("twemproxy-jedis", "twemproxy, Jedis"),
+
+	TWEMPROXY_LETTUCE("twemproxy-lettuce", "twemproxy, Lettuce");
+
+	static final Set<Contender> PEERS = EnumSet.range(SHARDED_JEDIS, TWEMPROXY_LETTUCE);
+
+	static final Set<Contender> CLIENT_SIDE = EnumSet.range(SHARDED_JEDIS, CLUSTER_LETTUCE);
+
+	static final Set<Contender> SPRING_DATA = EnumSet.range(TEMPLATES_JEDIS, TWEMPROXY_LETTUCE);
+
+	static final Set<Contender> CLUSTER = EnumSet.of(CLUSTER_JEDIS, CLUSTER_LETTUCE);
+
+	static final Set<Contender> TWEMPROXY = EnumSet.of(TWEMPROXY_JEDIS, TWEMPROXY_LETTUCE);
+
+	private final String id;
+
+	private final String label;
+
+	Contender(String id, String label) {
+		this.id = id;
+		this.label = label;
+	}
+
+	String id() {
+		return this.id;
+	}
+
+	String label() {
+		return this.label;
+	}
+
+	/**
+	 * Returns the jar that must come before the current Jedis on the class path, if any.
+	 */
+	Optional<String> legacyJar() {
+		return switch (this) {
+			case SHARDED_JEDIS -> Optional.of("jedis-3.10.0.jar");
+			case JEDIS_SHARDING -> Optional.of("jedis-6.2.0.jar");
+			default -> Optional.empty();
+		};
+	}
+
+	Client connect(List<Address> servers, Duration timeout) throws Exception {
+		Factories factories = new Factories(servers, timeout);
+		return switch (this) {
+			case OURS -> factories.sharded();
+			case SHARDED_JEDIS -> new ShardedJedisClient(servers, timeout);
+			case JEDIS_SHARDING -> new JedisShardingClient(servers, timeout);
+			case TEMPLATES_JEDIS, TWEMPROXY_JEDIS -> factories.jedisPerServer();
+			case TEMPLATES_LETTUCE, TWEMPROXY_LETTUCE -> factories.lettucePerServer();
+			case CLUSTER_JEDIS -> factories.jedisCluster();
+			case CLUSTER_LETTUCE -> factories.lettuceCluster();
+		};
+	}
+
+}

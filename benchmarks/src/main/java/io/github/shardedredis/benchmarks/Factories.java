@@ -1,0 +1,185 @@
+package io.github.shardedredis.benchmarks;
+
+import java.time.Duration;
+import java.util.List;
+import java.util.concurrent.Executors;
+import java.util.function.Consumer;
+import java.util.function.Function;
+import java.util.stream.IntStream;
+
+import io.lettuce.core.AbstractRedisClient;
+import io.lettuce.core.ClientOptions;
+import io.lettuce.core.MaintNotificationsConfig;
+import io.lettuce.core.RedisClient;
+import io.lettuce.core.RedisURI;
+import io.lettuce.core.TimeoutOptions;
+import io.lettuce.core.cluster.ClusterClientOptions;
+import io.lettuce.core.protocol.ProtocolVersion;
+import io.lettuce.core.resource.ClientResources;
+import org.springframework.core.task.support.TaskExecutorAdapter;
+import org.springframework.data.redis.connection.RedisClusterConfiguration;
+import org.springframework.data.redis.connection.RedisStandaloneConfiguration;
+import org.springframework.data.redis.connection.jedis.JedisClientConfiguration;
+import org.springframework.data.redis.connection.jedis.JedisConnectionFactory;
+import org.springframework.data.redis.connection.lettuce.LettuceClientConfiguration;
+import org.springframework.data.redis.connection.lettuce.LettuceConnection.PipeliningFlushPolicy;
+import org.springframework.data.redis.connection.lettuce.LettuceConnectionFactory;
+import org.springframework.data.redis.connection.lettuce.LettucePoolingClientConfiguration;
+import org.springframework.data.redis.core.StringRedisTemplate;
+import redis.clients.jedis.ClientSetInfoConfig;
+import redis.clients.jedis.DefaultJedisClientConfig;
+import redis.clients.jedis.JedisClientConfig;
+
+import io.github.shardedredis.ShardedRedisTemplate;
+import io.github.shardedredis.connection.ShardedRedisConnectionFactory;
+import io.github.shardedredis.ring.HashRing;
+import io.github.shardedredis.ring.Shard;
+import io.github.shardedredis.shard.ShardAddress;
+import io.github.shardedredis.shard.ShardNode;
+import io.github.shardedredis.shard.ShardOptions;
+import io.github.shardedredis.topology.LayoutOptions;
+
+/**
+ * The settings of the contenders that run on Spring Data Redis: the defaults for ours,
+ * and the quickest known for each peer.
+ */
+final class Factories {
+
+	private final List<Address> servers;
+
+	private final Duration timeout;
+
+	Factories(List<Address> servers, Duration timeout) {
+		this.servers = servers;
+		this.timeout = timeout;
+	}
+
+	static List<Shard> shards(int count) {
+		return IntStream.range(0, count).mapToObj((index) -> Shard.named("shard-" + index, 1)).toList();
+	}
+
+	static HashRing ring(int shards) {
+		return HashRing.of(shards(shards));
+	}
+
+	Client sharded() {
+		return sharded((factory) -> {
+		});
+	}
+
+	private Client sharded(Consumer<ShardedRedisConnectionFactory> customizer) {
+		HashRing ring = ring(this.servers.size());
+		JedisClientConfig config = DefaultJedisClientConfig.builder()
+			.timeoutMillis((int) this.timeout.toMillis())
+			.build();
+		List<ShardNode> nodes = IntStream.range(0, this.servers.size())
+			.mapToObj((index) -> new ShardNode(ring.shards().get(index).name(),
+					new ShardAddress.Server(Address.HOST, this.servers.get(index).port()), config,
+					ShardOptions.DEFAULTS))
+			.toList();
+		ShardedRedisConnectionFactory factory = new ShardedRedisConnectionFactory(ring, nodes, LayoutOptions.DEFAULTS);
+		factory.afterPropertiesSet();
+		customizer.accept(factory);
+		return new SpringClient(List.of(ShardedRedisTemplate.ofStrings(factory)));
+	}
+
+	Client jedisPerServer() {
+		return perServer((server) -> start(new JedisConnectionFactory(server, jedis())));
+	}
+
+	Client jedisCluster() {
+		JedisConnectionFactory factory = new JedisConnectionFactory(cluster(), jedis());
+		// By default, each key of a multi-key command gets a new thread.
+		factory.setExecutor(new TaskExecutorAdapter(Executors.newFixedThreadPool(this.servers.size() * 2)));
+		return new SpringClient(List.of(start(factory)));
+	}
+
+	Client lettucePerServer() {
+		return perServer((server) -> start(new QuietLettuceFactory(server, lettuce(ClientOptions.builder()))));
+	}
+
+	Client lettuceCluster() {
+		return new SpringClient(
+				List.of(start(new LettuceConnectionFactory(cluster(), lettuce(ClusterClientOptions.builder())))));
+	}
+
+	private Client perServer(Function<RedisStandaloneConfiguration, StringRedisTemplate> template) {
+		return new SpringClient(this.servers.stream()
+			.map((server) -> template.apply(new RedisStandaloneConfiguration(Address.HOST, server.port())))
+			.toList());
+	}
+
+	private RedisClusterConfiguration cluster() {
+		return new RedisClusterConfiguration(this.servers.stream().map(Address::toString).toList());
+	}
+
+	// Without HELLO and CLIENT SETINFO, on which twemproxy hangs up.
+	private JedisClientConfiguration jedis() {
+		return JedisClientConfiguration.builder()
+			.customizeClientConfig(
+					(config) -> config.serverDefaultProtocol().clientSetInfoConfig(ClientSetInfoConfig.DISABLED))
+			.readTimeout(this.timeout)
+			.usePooling()
+			.poolConfig(Client.roomyPool())
+			.build();
+	}
+
+	// Single commands share one connection, and pipelines borrow one from the pool. The
+	// blocking API has a timeout of its own, so commands need no timer.
+	private LettuceClientConfiguration lettuce(ClientOptions.Builder options) {
+		return LettucePoolingClientConfiguration.builder()
+			.poolConfig(Client.roomyPool())
+			.clientResources(SharedLettuce.RESOURCES)
+			.clientOptions(options.protocolVersion(ProtocolVersion.RESP2)
+				.maintNotificationsConfig(MaintNotificationsConfig.disabled())
+				.timeoutOptions(TimeoutOptions.create())
+				.build())
+
+			.commandTimeout(this.timeout)
+			.build();
+	}
+
+	private static StringRedisTemplate start(JedisConnectionFactory factory) {
+		factory.afterPropertiesSet();
+		return new StringRedisTemplate(factory);
+	}
+
+	private static StringRedisTemplate start(LettuceConnectionFactory factory) {
+		factory.setPipeliningFlushPolicy(PipeliningFlushPolicy.flushOnClose());
+		factory.afterPropertiesSet();
+		return new StringRedisTemplate(factory);
+	}
+
+	/**
+	 * Leaves out {@code CLIENT SETINFO}, on which twemproxy hangs up.
+	 */
+	private static final class QuietLettuceFactory extends LettuceConnectionFactory {
+
+		QuietLettuceFactory(RedisStandaloneConfiguration server, LettuceClientConfiguration configuration) {
+			super(server, configuration);
+		}
+
+		@Override
+		protected AbstractRedisClient createClient() {
+			RedisClient client = RedisClient.create(SharedLettuce.RESOURCES,
+					RedisURI.Builder.redis(getHostName(), getPort())
+						.withTimeout(getClientConfiguration().getCommandTimeout())
+						.withLibraryName("")
+						.withLibraryVersion("")
+						.build());
+			getClientConfiguration().getClientOptions().ifPresent(client::setOptions);
+			return client;
+		}
+
+	}
+
+	/**
+	 * One set of I/O threads for all shards, started only in the JVMs that use Lettuce.
+	 */
+	private static final class SharedLettuce {
+
+		static final ClientResources RESOURCES = ClientResources.create();
+
+	}
+
+}

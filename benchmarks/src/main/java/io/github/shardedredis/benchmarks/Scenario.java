@@ -1,0 +1,49 @@
+package io.github.shardedredis.benchmarks;
+
+import java.util.ArrayList;
+import java.util.List;
+
+/**
+ * One row of the benchmark, as the command line names it.
+ *
+ * @param id its name
+ * @param tier the runs that include it
+ * @param body measures, and adds to the report
+ */
+record Scenario(String id, Tier tier, Body body) {
+
+	/**
+	 * Returns every scenario, in an order that restarts servers as seldom as it can.
+	 */
+	static List<Scenario> all() {
+		List<Scenario> all = new ArrayList<>(Comparisons.onStandardServers());
+		all.add(new Scenario("allocation", Tier.QUICK, Allocation::run));
+		all.add(new Scenario("ring", Tier.FULL, RingLookup::run));
+		all.addAll(Comparisons.onOtherServers());
+		all.add(new Scenario("limit", Tier.QUICK, ServerLimit::run));
+		all.add(new Scenario("shards", Tier.FULL, ShardCounts::run));
+		all.add(new Scenario("isolation-killed", Tier.FULL, Isolation.KILLED::run));
+		all.add(new Scenario("isolation-frozen", Tier.FULL, Isolation.FROZEN::run));
+		return all;
+	}
+
+	/**
+	 * The shortest run that includes a scenario.
+	 */
+	enum Tier {
+
+		QUICK, FULL, ON_REQUEST
+
+	}
+
+	/**
+	 * What a scenario does.
+	 */
+	@FunctionalInterface
+	interface Body {
+
+		void run(Bench bench) throws Exception;
+
+	}
+
+}

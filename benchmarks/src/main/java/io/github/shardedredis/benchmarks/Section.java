@@ -1,0 +1,40 @@
+package io.github.shardedredis.benchmarks;
+
+/**
+ * The tables of the report, in order.
+ */
+enum Section {
+
+	TARGETS("sharded-redis against the best peer"),
+
+	PEERS("Every peer: calls a second (p99)"),
+
+	SOCKETS("Sockets open on the servers"),
+
+	LIMIT("The servers' limit, by redis-benchmark"),
+
+	ALLOCATION("Bytes allocated for one get"),
+
+	RING("Ring lookup"),
+
+	SHARDS("More shards"),
+
+	ISOLATION("One sick shard"),
+
+	RESHARD("Resharding 200,000 keys from 4 to 5 shards"),
+
+	RESHARD_CALLERS("The same reshard under load"),
+
+	RESHARD_SIZE("Resharding ten times the keys");
+
+	private final String title;
+
+	Section(String title) {
+		this.title = title;
+	}
+
+	String title() {
+		return this.title;
+	}
+
+}

@@ -1,0 +1,195 @@
+package io.github.shardedredis.benchmarks;
+
+import java.io.Serializable;
+import java.time.Instant;
+import java.util.List;
+import java.util.Objects;
+import java.util.concurrent.atomic.AtomicReference;
+import java.util.function.BiConsumer;
+import java.util.function.Function;
+
+import org.jspecify.annotations.Nullable;
+import org.springframework.aop.framework.ProxyFactory;
+import org.springframework.cache.Cache;
+import org.springframework.cache.CacheManager;
+import org.springframework.cache.annotation.AnnotationCacheOperationSource;
+import org.springframework.cache.annotation.Cacheable;
+import org.springframework.cache.interceptor.CacheInterceptor;
+import org.springframework.data.redis.cache.BatchStrategies;
+import org.springframework.data.redis.cache.BatchStrategy;
+import org.springframework.data.redis.cache.RedisCacheManager;
+import org.springframework.data.redis.cache.RedisCacheWriter;
+import org.springframework.data.redis.connection.RedisConnectionFactory;
+import org.springframework.data.redis.core.RedisTemplate;
+import org.springframework.data.redis.core.ScanOptions;
+import org.springframework.data.redis.core.script.RedisScript;
+import org.springframework.data.redis.serializer.RedisSerializer;
+import org.springframework.session.Session;
+import org.springframework.session.SessionIdGenerator;
+import org.springframework.session.SessionRepository;
+import org.springframework.session.data.redis.RedisSessionRepository;
+
+/**
+ * The workloads that need Spring Data Redis.
+ */
+final class SpringWorkloads {
+
+	private static final String CACHE = "catalog";
+
+	private static final int SCAN_COUNT = 1000;
+
+	private SpringWorkloads() {
+	}
+
+	static Workload.Factory cacheableHit() {
+		return spring((client) -> {
+			Dataset data = data("item:");
+			Router<Catalog> catalogs = client.onEachFactory(SpringWorkloads::cachedCatalog);
+			data.forEach((key, value) -> catalogs.shardFor(key).find(key, value));
+			return Workloads.eachKey(data,
+					(key, value) -> Check.equal(value, catalogs.shardFor(key).find(key, "a miss")));
+		});
+	}
+
+	private static Catalog cachedCatalog(RedisConnectionFactory factory) {
+		CacheInterceptor interceptor = new CacheInterceptor();
+		interceptor.setCacheManager(cacheManager(factory, BatchStrategies.keys()));
+		interceptor.setCacheOperationSource(new AnnotationCacheOperationSource());
+		interceptor.afterSingletonsInstantiated();
+		ProxyFactory proxy = new ProxyFactory((Catalog) (key, loaded) -> loaded);
+		proxy.addAdvice(interceptor);
+		return (Catalog) proxy.getProxy();
+	}
+
+	static Workload.Factory cacheClear(int entries, boolean byScan) {
+		return spring((client) -> {
+			Dataset data = new Dataset(CACHE + "::", entries, 100, true);
+			BatchStrategy strategy = byScan ? BatchStrategies.scan(SCAN_COUNT) : BatchStrategies.keys();
+			List<Cache> caches = client.factories()
+				.stream()
+				.map((factory) -> Objects.requireNonNull(cacheManager(factory, strategy).getCache(CACHE)))
+				.toList();
+			// Clearing returns no count, so the next refill first looks for leftovers.
+			caches.forEach(Cache::clear);
+			return new Workload((random) -> caches.forEach(Cache::clear), () -> {
+				Check.equal(0L, count(client, data));
+				data.write(client);
+			}, null);
+		});
+	}
+
+	// On Lettuce, writes and clearing otherwise return before they are done.
+	private static CacheManager cacheManager(RedisConnectionFactory factory, BatchStrategy strategy) {
+		return RedisCacheManager
+			.builder(RedisCacheWriter.create(factory, (writer) -> writer.immediateWrites().batchStrategy(strategy)))
+			.build();
+	}
+
+	static Workload.Factory session() {
+		return spring((client) -> {
+			Dataset data = data("session");
+			AtomicReference<String> nextId = new AtomicReference<>("");
+			Router<SessionRepository<? extends Session>> repositories = client
+				.onEachFactory((factory) -> sessions(factory, nextId::toString));
+			data.forEach((id, user) -> {
+				nextId.set(id);
+				createSession(repositories.shardFor(id), user);
+			});
+			return Workloads.eachKey(data, (id, user) -> loadAndSave(repositories.shardFor(id), id, user));
+		});
+	}
+
+	private static RedisSessionRepository sessions(RedisConnectionFactory factory, SessionIdGenerator ids) {
+		RedisTemplate<String, Object> template = new RedisTemplate<>();
+		template.setConnectionFactory(factory);
+		template.setKeySerializer(RedisSerializer.string());
+		template.setHashKeySerializer(RedisSerializer.string());
+		template.afterPropertiesSet();
+		RedisSessionRepository repository = new RedisSessionRepository(template);
+		repository.setSessionIdGenerator(ids);
+		return repository;
+	}
+
+	private static <S extends Session> void createSession(SessionRepository<S> repository, String user) {
+		S session = repository.createSession();
+		session.setAttribute("user", user);
+		repository.save(session);
+	}
+
+	private static <S extends Session> void loadAndSave(SessionRepository<S> repository, String id, String user) {
+		S session = Objects.requireNonNull(repository.findById(id), "The session is gone");
+		Check.equal(user, session.getAttribute("user"));
+		session.setLastAccessedTime(Instant.now());
+		repository.save(session);
+	}
+
+	static Workload.Factory script() {
+		return spring((client) -> {
+			Dataset data = data("script:");
+			data.write(client);
+			RedisScript<String> script = RedisScript.of("return redis.call('GET', KEYS[1])", String.class);
+			return Workloads.eachKey(data,
+					(key, value) -> Check.equal(value, client.templateFor(key).execute(script, List.of(key))));
+		});
+	}
+
+	static Workload.Factory hash() {
+		return spring((client) -> mix(data("hash:"), (key) -> client.templateFor(key).opsForHash().get(key, "field"),
+				(key, value) -> client.templateFor(key).opsForHash().put(key, "field", value)));
+	}
+
+	static Workload.Factory sortedSet() {
+		return spring((client) -> mix(data("zset:"),
+				(key) -> String.join(",",
+						Objects.requireNonNull(client.templateFor(key).opsForZSet().range(key, 0, 9))),
+				(key, value) -> client.templateFor(key).opsForZSet().add(key, value, 1)));
+	}
+
+	private static Workload mix(Dataset data, Function<String, @Nullable Object> read,
+			BiConsumer<String, String> write) {
+		data.forEach(write);
+		return Workloads.mix(data, read, write);
+	}
+
+	static Workload.Factory scan(int keys) {
+		return spring((client) -> {
+			Dataset data = new Dataset("scan:", keys, 0, true);
+			data.write(client);
+			return Workload.of((random) -> Check.equal((long) keys, count(client, data)));
+		});
+	}
+
+	private static long count(SpringClient client, Dataset data) {
+		long[] count = new long[1];
+		client.scan(ScanOptions.scanOptions().match(data.prefix() + "*").count(SCAN_COUNT).build(), (key) -> {
+			Check.equal(true, key.startsWith(data.prefix()));
+			count[0]++;
+		});
+		return count[0];
+	}
+
+	private static Dataset data(String prefix) {
+		return new Dataset(prefix, 1000, 100, false);
+	}
+
+	private static Workload.Factory spring(SpringFactory factory) {
+		return (client) -> factory.prepare((SpringClient) client);
+	}
+
+	private interface SpringFactory extends Serializable {
+
+		Workload prepare(SpringClient client);
+
+	}
+
+	/**
+	 * A cached method that returns its second argument on a miss.
+	 */
+	public interface Catalog {
+
+		@Cacheable(cacheNames = CACHE, key = "#p0")
+		String find(String key, String loaded);
+
+	}
+
+}
