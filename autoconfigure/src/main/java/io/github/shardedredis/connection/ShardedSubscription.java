@@ -1,19 +1,24 @@
 package io.github.shardedredis.connection;
 
 import java.util.Arrays;
-import java.util.HashSet;
 import java.util.LinkedHashSet;
 import java.util.List;
-import java.util.Objects;
 import java.util.Queue;
 import java.util.Set;
 import java.util.concurrent.ArrayBlockingQueue;
 import java.util.concurrent.BlockingQueue;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.ConcurrentMap;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.RejectedExecutionException;
 import java.util.concurrent.TimeUnit;
+import java.util.concurrent.TimeoutException;
+import java.util.concurrent.atomic.AtomicLong;
 import java.util.concurrent.atomic.AtomicReference;
+import java.util.concurrent.locks.ReentrantLock;
+import java.util.function.Consumer;
 import java.util.function.ObjLongConsumer;
 
 import org.jspecify.annotations.Nullable;
@@ -22,9 +27,7 @@ import org.springframework.data.redis.connection.DefaultMessage;
 import org.springframework.data.redis.connection.MessageListener;
 import org.springframework.data.redis.connection.SubscriptionListener;
 import org.springframework.data.redis.connection.util.AbstractSubscription;
-import org.springframework.util.Assert;
 
-import io.github.shardedredis.shard.internal.Replies;
 import io.github.shardedredis.topology.internal.Fleet;
 import io.github.shardedredis.topology.internal.Topology;
 
@@ -53,7 +56,17 @@ final class ShardedSubscription extends AbstractSubscription {
 
 	private final Queue<Request> unconfirmed = new ConcurrentLinkedQueue<>();
 
-	private final AtomicReference<Wanted> wanted = new AtomicReference<>(new Wanted(0, Set.of()));
+	/** Makes requests reach every link in the order of their versions. */
+	private final ReentrantLock requesting = new ReentrantLock();
+
+	private final Set<Topic> wanted = ConcurrentHashMap.newKeySet();
+
+	/** Counts the requests, each once {@link #wanted} reflects it. */
+	private final AtomicLong version = new AtomicLong();
+
+	private final AtomicReference<@Nullable RuntimeException> failure = new AtomicReference<>();
+
+	private final Thread dispatcher = Thread.currentThread();
 
 	/** What the listener has been told is subscribed. Only the dispatcher uses it. */
 	private final Set<Topic> confirmed = new LinkedHashSet<>();
@@ -72,15 +85,14 @@ final class ShardedSubscription extends AbstractSubscription {
 
 	void dispatchUntilClosed() {
 		try {
-			requireRunning();
-			this.links.forEach(this.topology.fleet().workers()::execute);
+			this.links.forEach(this::start);
 			while (isAlive()) {
 				Runnable event = this.events.poll(POLL_MILLIS, TimeUnit.MILLISECONDS);
 				if (event != null) {
 					event.run();
 				}
 				confirm();
-				requireRunning();
+				requireWorking();
 			}
 			List.copyOf(this.confirmed).forEach((topic) -> tell(topic, false));
 		}
@@ -92,25 +104,55 @@ final class ShardedSubscription extends AbstractSubscription {
 		}
 	}
 
-	private void requireRunning() {
-		if (isAlive() && !this.topology.isRunning()) {
-			throw new RedisConnectionFailureException("The ShardedRedisConnectionFactory is not running");
+	private void start(SubscriptionLink link) {
+		if (!this.topology.isRunning()) {
+			throw stopped();
+		}
+		try {
+			this.topology.fleet().workers().execute(() -> {
+				try {
+					link.keepSubscribed();
+				}
+				finally {
+					// Even if the factory is started again at once, this link is gone.
+					fail(stopped());
+				}
+			});
+		}
+		catch (RejectedExecutionException ex) {
+			throw stopped();
+		}
+	}
+
+	/** Spring's listener container subscribes again after this type of exception. */
+	private static RedisConnectionFailureException stopped() {
+		return new RedisConnectionFailureException("The ShardedRedisConnectionFactory is not running");
+	}
+
+	private void requireWorking() {
+		RuntimeException cause = this.failure.get();
+		if (cause != null && isAlive()) {
+			throw cause;
 		}
 	}
 
 	/** Confirms each request once, when every shard that answers has taken it. */
 	private void confirm() {
 		for (Request request = this.unconfirmed.peek(); request != null; request = this.unconfirmed.peek()) {
-			long version = request.version();
+			long asked = request.version();
 			if (System.nanoTime() - request.madeAt() < MAX_CONFIRMATION_NANOS
-					&& !this.links.stream().allMatch((link) -> link.hasSettled(version))) {
+					&& !this.links.stream().allMatch((link) -> link.hasSettled(asked))) {
 				return;
 			}
+			// A link reports a denial before it settles.
+			requireWorking();
 			this.unconfirmed.remove();
-			for (Topic topic : request.topics()) {
-				tell(topic, request.adds());
+			if (request.accept()) {
+				for (Topic topic : request.topics()) {
+					tell(topic, request.adds());
+				}
 			}
-			if (wanted().topics().isEmpty()) {
+			if (this.wanted.isEmpty()) {
 				close();
 			}
 		}
@@ -131,23 +173,37 @@ final class ShardedSubscription extends AbstractSubscription {
 		}
 	}
 
-	Wanted wanted() {
-		return Objects.requireNonNull(this.wanted.get());
+	Set<Topic> wanted() {
+		return this.wanted;
 	}
 
+	long version() {
+		return this.version.get();
+	}
+
+	/** Waits while the listener is too far behind. */
 	void deliver(Topic topic, byte[] channel, byte[] body) throws InterruptedException {
-		post(() -> getListener().onMessage(new DefaultMessage(channel, body), topic.pattern() ? topic.bytes() : null));
-	}
-
-	/** Ends the subscription by throwing from the call that began it. */
-	void fail(RuntimeException failure) throws InterruptedException {
-		post(() -> Replies.orThrow(failure));
-	}
-
-	private void post(Runnable event) throws InterruptedException {
+		Runnable event = () -> {
+			if (this.wanted.contains(topic)) {
+				getListener().onMessage(new DefaultMessage(channel, body), topic.pattern() ? topic.bytes() : null);
+			}
+		};
 		boolean posted = false;
 		while (!posted && isAlive()) {
 			posted = this.events.offer(event, POLL_MILLIS, TimeUnit.MILLISECONDS);
+		}
+	}
+
+	/** Ends the subscription by throwing from the call that began it. */
+	void fail(RuntimeException cause) {
+		this.failure.compareAndSet(null, cause);
+		wake();
+	}
+
+	/** Fails one request if its caller is waiting, or else the whole subscription. */
+	void deny(long asked, RuntimeException denial) {
+		if (this.unconfirmed.stream().noneMatch((request) -> request.version() == asked && request.reject(denial))) {
+			fail(denial);
 		}
 	}
 
@@ -157,27 +213,53 @@ final class ShardedSubscription extends AbstractSubscription {
 		});
 	}
 
-	private void request(boolean adds, boolean patterns, byte[]... names) {
-		Assert.notEmpty(names, "Name at least one channel or pattern");
+	private Request request(boolean adds, boolean patterns, byte[]... names) {
 		List<Topic> topics = Arrays.stream(names).map((name) -> new Topic(patterns, name.clone())).toList();
-		Wanted now = this.wanted.updateAndGet((before) -> {
-			Set<Topic> next = new HashSet<>(before.topics());
-			topics.forEach(adds ? next::add : next::remove);
-			return new Wanted(before.version() + 1, next);
-		});
-		this.unconfirmed.add(new Request(now.version(), System.nanoTime(), adds, topics));
-		this.links.forEach(SubscriptionLink::synchronize);
-		wake();
+		this.requesting.lock();
+		try {
+			topics.forEach(adds ? this.wanted::add : this.wanted::remove);
+			// The dispatcher cannot wait for itself.
+			Request request = new Request(this.version.get() + 1, System.nanoTime(), adds, topics,
+					(Thread.currentThread() == this.dispatcher) ? CompletableFuture.completedFuture(null)
+							: new CompletableFuture<>());
+			this.unconfirmed.add(request);
+			this.version.set(request.version());
+			this.links.forEach((link) -> link.update(topics, request.version()));
+			wake();
+			return request;
+		}
+		finally {
+			this.requesting.unlock();
+		}
+	}
+
+	/**
+	 * Throws a denial to the caller. Spring's listener container would otherwise wait for
+	 * ever for the confirmation.
+	 */
+	private void add(boolean patterns, byte[]... names) {
+		byte[][] fresh = Arrays.stream(names)
+			.filter((name) -> !this.wanted.contains(new Topic(patterns, name)))
+			.toArray(byte[][]::new);
+		RuntimeException denial = request(true, patterns, names).awaitDenial();
+		if (denial == null) {
+			return;
+		}
+		if (fresh.length > 0) {
+			Consumer<byte[][]> withdraw = patterns ? this::pUnsubscribe : this::unsubscribe;
+			withdraw.accept(fresh);
+		}
+		throw denial;
 	}
 
 	@Override
 	protected void doSubscribe(byte[]... channels) {
-		request(true, false, channels);
+		add(false, channels);
 	}
 
 	@Override
 	protected void doPsubscribe(byte[]... patterns) {
-		request(true, true, patterns);
+		add(true, patterns);
 	}
 
 	@Override
@@ -196,10 +278,36 @@ final class ShardedSubscription extends AbstractSubscription {
 		wake();
 	}
 
-	record Wanted(long version, Set<Topic> topics) {
-	}
+	/** One call to subscribe or unsubscribe. The first verdict on it stands. */
+	private record Request(long version, long madeAt, boolean adds, List<Topic> topics,
+			CompletableFuture<@Nullable RuntimeException> denial) {
 
-	private record Request(long version, long madeAt, boolean adds, List<Topic> topics) {
+		boolean accept() {
+			return decide(null) == null;
+		}
+
+		boolean reject(RuntimeException cause) {
+			return this.adds && decide(cause) != null;
+		}
+
+		@Nullable RuntimeException awaitDenial() {
+			try {
+				return this.denial.get(MAX_CONFIRMATION_NANOS, TimeUnit.NANOSECONDS);
+			}
+			catch (InterruptedException ex) {
+				Thread.currentThread().interrupt();
+				return decide(null);
+			}
+			catch (ExecutionException | TimeoutException ex) {
+				return decide(null);
+			}
+		}
+
+		private @Nullable RuntimeException decide(@Nullable RuntimeException verdict) {
+			this.denial.complete(verdict);
+			return this.denial.join();
+		}
+
 	}
 
 }

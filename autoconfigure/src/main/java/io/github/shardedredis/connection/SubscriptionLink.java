@@ -1,12 +1,15 @@
 package io.github.shardedredis.connection;
 
 import java.util.ArrayList;
+import java.util.Collection;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ConcurrentMap;
+import java.util.concurrent.CopyOnWriteArraySet;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.locks.ReentrantLock;
-import java.util.stream.Collectors;
 
 import org.apache.commons.logging.Log;
 import org.apache.commons.logging.LogFactory;
@@ -29,11 +32,11 @@ import io.github.shardedredis.topology.internal.Workers;
  * Keeps one node subscribed to what a {@link ShardedSubscription} wants, and passes on
  * its messages. It reconnects by itself, so the other nodes' messages keep coming.
  */
-final class SubscriptionLink implements Runnable {
+final class SubscriptionLink {
 
 	private static final Log logger = LogFactory.getLog(SubscriptionLink.class);
 
-	private static final long TICK_MILLIS = 200;
+	private static final long TICK_MILLIS = 100;
 
 	/** A socket that has been quiet for so long is asked whether it still works. */
 	private static final long QUIET_NANOS = TimeUnit.SECONDS.toNanos(1);
@@ -52,15 +55,22 @@ final class SubscriptionLink implements Runnable {
 	 */
 	private final ConcurrentMap<Object, SubscriptionLink> linksByServer;
 
-	/** Guards writing to the wire, and the two fields below. */
+	/** What is subscribed to on the server, and the topics that each stands for. */
+	private final Map<Topic, Set<Topic>> subscribed = new ConcurrentHashMap<>();
+
+	/** Guards writing to the wire, changes to the map above, and the two fields below. */
 	private final ReentrantLock writing = new ReentrantLock();
 
 	private long sentVersion;
 
+	private boolean speaksForServer;
+
+	/** This field and the next two belong to the link's own thread. */
 	private Object server = this;
 
-	/** What is subscribed to on the server, and the topics that each stands for. */
-	private volatile Map<Topic, List<Topic>> subscribed = Map.of();
+	private boolean established;
+
+	private boolean lossReported;
 
 	private volatile @Nullable Wire wire;
 
@@ -81,9 +91,9 @@ final class SubscriptionLink implements Runnable {
 		return this.confirmedVersion >= version || this.failing || this.client.state() == ShardState.DOWN;
 	}
 
-	@Override
-	public void run() {
-		do {
+	/** Returns when the subscription is closed or the factory stops. */
+	void keepSubscribed() {
+		while (isWanted()) {
 			try {
 				this.client.requireAvailable();
 				try (Wire opened = this.client.connect(this.fleet.bystander(this.client))) {
@@ -95,36 +105,52 @@ final class SubscriptionLink implements Runnable {
 				Thread.currentThread().interrupt();
 			}
 			catch (RuntimeException ex) {
-				logger.debug("Not subscribed on shard " + this.client.node() + "; trying again", ex);
+				reportLoss(ex);
 			}
-			this.failing = true;
-			this.linksByServer.values().remove(this);
-			this.subscription.wake();
+			detach();
 		}
-		while (this.subscription.isAlive() && Workers.pause(TICK_MILLIS) && this.subscription.isAlive());
+	}
+
+	private boolean isWanted() {
+		return this.subscription.isAlive() && !Thread.currentThread().isInterrupted();
+	}
+
+	private void reportLoss(RuntimeException cause) {
+		if (isWanted() && !this.lossReported) {
+			this.lossReported = true;
+			logger.warn("Not subscribed on shard " + this.client.node() + ": " + ShardClient.describe(cause)
+					+ ". Messages published there are missed until it is subscribed again.");
+		}
 	}
 
 	private void attach(Wire opened) {
 		Object info = opened.call(List.of(Commands.of(Protocol.Command.INFO, "server")))[0];
 		String runId = (info instanceof byte[]) ? Replies.info(info).get("run_id") : null;
-		this.writing.lock();
-		try {
-			this.server = (runId != null) ? runId : opened.remote();
-			this.subscribed = Map.of();
-			this.sentVersion = 0;
+		this.server = (runId != null) ? runId : opened.remote();
+		locked(() -> {
+			this.subscribed.clear();
 			this.wire = opened;
 			this.failing = false;
+			subscribeToAll();
+		});
+	}
+
+	private void detach() {
+		this.wire = null;
+		this.failing = true;
+		this.linksByServer.remove(this.server, this);
+		this.subscription.wake();
+		// Messages are being missed, so a connection that had worked is replaced at once.
+		if (!this.established && isWanted()) {
+			Workers.pause(TICK_MILLIS);
 		}
-		finally {
-			this.writing.unlock();
-		}
+		this.established = false;
 	}
 
 	private void listen(Wire opened) throws InterruptedException {
 		long heardAt = System.nanoTime();
 		boolean asked = false;
-		synchronize();
-		while (this.subscription.isAlive() && this.client.isAt(opened) && !Thread.currentThread().isInterrupted()) {
+		while (isWanted() && this.client.isAt(opened)) {
 			if (opened.awaitReply(TimeUnit.MILLISECONDS.toNanos(TICK_MILLIS))) {
 				handle(opened.read());
 				heardAt = System.nanoTime();
@@ -134,19 +160,20 @@ final class SubscriptionLink implements Runnable {
 				if (asked) {
 					throw new JedisConnectionException("no reply to PING");
 				}
-				synchronize(true);
+				locked(() -> update(List.of(), this.sentVersion));
 				heardAt = System.nanoTime();
 				asked = true;
 			}
 			if (!this.linksByServer.containsKey(this.server)) {
-				synchronize(true);
+				locked(this::subscribeToAll);
 			}
 		}
 	}
 
 	private void handle(@Nullable Object reply) throws InterruptedException {
 		if (reply instanceof JedisAccessControlException denial) {
-			this.subscription.fail(JedisFacade.translate(this.client.explain(denial)));
+			handleDenial(JedisFacade.translate(this.client.explain(denial)));
+			return;
 		}
 		// With no subscription left, PING is answered as usual.
 		List<@Nullable Object> parts = (reply instanceof byte[]) ? List.of(SafeEncoder.encode("pong"), reply)
@@ -156,11 +183,28 @@ final class SubscriptionLink implements Runnable {
 					Replies.bytes(parts.get(2)));
 			case "pmessage" -> pass(new Topic(true, Replies.bytes(parts.get(1))), Replies.bytes(parts.get(2)),
 					Replies.bytes(parts.get(3)));
-			case "pong" -> {
-				this.confirmedVersion = Replies.number(parts.get(1));
-				this.subscription.wake();
-			}
+			case "pong" -> handlePong(Replies.number(parts.get(1)));
 			default -> logger.trace("A change of subscription, which the PING after it confirms");
+		}
+	}
+
+	private void handleDenial(RuntimeException denial) {
+		if (this.established) {
+			// Each request is followed by a PING, so this is about the next one.
+			this.subscription.deny(this.confirmedVersion + 1, denial);
+		}
+		else {
+			this.subscription.fail(denial);
+		}
+	}
+
+	private void handlePong(long version) {
+		this.established = true;
+		this.confirmedVersion = version;
+		this.subscription.wake();
+		if (this.lossReported) {
+			this.lossReported = false;
+			logger.info("Subscribed on shard " + this.client.node());
 		}
 	}
 
@@ -168,57 +212,69 @@ final class SubscriptionLink implements Runnable {
 		if (Topic.isInternal(channel, body, this.fleet.keys())) {
 			return;
 		}
-		for (Topic topic : this.subscribed.getOrDefault(source, List.of())) {
+		for (Topic topic : this.subscribed.getOrDefault(source, Set.of())) {
 			this.subscription.deliver(topic, topic.equals(source) ? channel : Topic.renumber(channel, this.database, 0),
 					body);
 		}
 	}
 
-	/** Tells the server what has changed, without waiting for its answer. */
-	void synchronize() {
-		synchronize(false);
+	private void subscribeToAll() {
+		this.speaksForServer = this.linksByServer.computeIfAbsent(this.server, (key) -> this) == this;
+		// While a request is on its way to this link, its own PING is what confirms it.
+		update(this.subscription.wanted(), this.established ? this.sentVersion : this.subscription.version());
 	}
 
-	private void synchronize(boolean always) {
-		this.writing.lock();
-		Wire current = this.wire;
-		try {
-			ShardedSubscription.Wanted wanted = this.subscription.wanted();
-			if (current != null && !this.failing && (always || wanted.version() > this.sentVersion)) {
-				current.write(changesFor(wanted));
+	/**
+	 * Tells the server which of these topics are wanted now, without waiting. It answers
+	 * with the version once it has taken them.
+	 */
+	void update(Collection<Topic> topics, long version) {
+		locked(() -> {
+			Wire current = this.wire;
+			if (current == null) {
+				return;
+			}
+			List<CommandArguments> commands = new ArrayList<>();
+			topics.stream()
+				.filter((topic) -> this.speaksForServer || topic.isAboutOwnDatabase())
+				.forEach((topic) -> reconcile(topic, commands));
+			this.sentVersion = version;
+			commands.add(Commands.of(Protocol.Command.PING, version));
+			try {
+				current.write(commands);
 				current.flush();
-				this.sentVersion = wanted.version();
+			}
+			catch (JedisConnectionException ex) {
+				current.close();
+			}
+		});
+	}
+
+	private void reconcile(Topic topic, List<CommandArguments> commands) {
+		Topic source = topic.in(this.database);
+		Set<Topic> served = this.subscribed.computeIfAbsent(source, (key) -> new CopyOnWriteArraySet<>());
+		if (this.subscription.wanted().contains(topic)) {
+			if (served.add(topic)) {
+				commands.add(source.subscribe());
 			}
 		}
-		catch (JedisConnectionException ex) {
-			disconnect();
+		else {
+			served.remove(topic);
+			if (served.isEmpty()) {
+				this.subscribed.remove(source);
+				commands.add(source.unsubscribe());
+			}
+		}
+	}
+
+	private void locked(Runnable action) {
+		this.writing.lock();
+		try {
+			action.run();
 		}
 		finally {
 			this.writing.unlock();
 		}
-	}
-
-	private List<CommandArguments> changesFor(ShardedSubscription.Wanted wanted) {
-		boolean first = this.linksByServer.computeIfAbsent(this.server, (key) -> this) == this;
-		Map<Topic, List<Topic>> before = this.subscribed;
-		Map<Topic, List<Topic>> after = wanted.topics()
-			.stream()
-			.filter((topic) -> first || topic.isAboutOwnDatabase())
-			.collect(Collectors.groupingBy((topic) -> topic.in(this.database)));
-		this.subscribed = after;
-		List<CommandArguments> commands = new ArrayList<>();
-		after.keySet()
-			.stream()
-			.filter((topic) -> !before.containsKey(topic))
-			.forEach((topic) -> commands.add(Commands
-				.of(topic.pattern() ? Protocol.Command.PSUBSCRIBE : Protocol.Command.SUBSCRIBE, topic.bytes())));
-		before.keySet()
-			.stream()
-			.filter((topic) -> !after.containsKey(topic))
-			.forEach((topic) -> commands.add(Commands
-				.of(topic.pattern() ? Protocol.Command.PUNSUBSCRIBE : Protocol.Command.UNSUBSCRIBE, topic.bytes())));
-		commands.add(Commands.of(Protocol.Command.PING, wanted.version()));
-		return commands;
 	}
 
 	void disconnect() {

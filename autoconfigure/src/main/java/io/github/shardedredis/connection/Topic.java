@@ -5,8 +5,11 @@ import java.util.List;
 
 import org.springframework.data.redis.connection.util.ByteArrayWrapper;
 import org.springframework.data.redis.util.ByteUtils;
+import redis.clients.jedis.CommandArguments;
+import redis.clients.jedis.Protocol;
 import redis.clients.jedis.util.SafeEncoder;
 
+import io.github.shardedredis.shard.internal.Commands;
 import io.github.shardedredis.topology.internal.ReservedKeys;
 
 /**
@@ -17,7 +20,8 @@ import io.github.shardedredis.topology.internal.ReservedKeys;
  */
 record Topic(boolean pattern, ByteArrayWrapper name) {
 
-	private static final List<String> EVENT_CHANNELS = List.of("__keyevent@", "__keyspace@");
+	/** How event channels start, and the usual pattern for both kinds. */
+	private static final List<String> EVENT_CHANNELS = List.of("__keyevent@", "__keyspace@", "__key*@");
 
 	Topic(boolean pattern, byte[] name) {
 		this(pattern, new ByteArrayWrapper(name));
@@ -25,6 +29,14 @@ record Topic(boolean pattern, ByteArrayWrapper name) {
 
 	byte[] bytes() {
 		return this.name.getArray();
+	}
+
+	CommandArguments subscribe() {
+		return Commands.of(this.pattern ? Protocol.Command.PSUBSCRIBE : Protocol.Command.SUBSCRIBE, bytes());
+	}
+
+	CommandArguments unsubscribe() {
+		return Commands.of(this.pattern ? Protocol.Command.PUNSUBSCRIBE : Protocol.Command.UNSUBSCRIBE, bytes());
 	}
 
 	boolean isAboutOwnDatabase() {
