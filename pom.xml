@@ -1,5 +1,6 @@
 <?xml version="1.0" encoding="UTF-8"?>
 <project xmlns="http://maven.apache.org/POM/4.0.0" xmlns:xsi="http://www.w3.org/2001/XMLSchema-instance"
+	child.project.url.inherit.append.path="false"
 	xsi:schemaLocation="http://maven.apache.org/POM/4.0.0 https://maven.apache.org/xsd/maven-4.0.0.xsd">
 	<modelVersion>4.0.0</modelVersion>
 	<groupId>io.github.shardedredis</groupId>
@@ -8,6 +9,7 @@
 	<packaging>pom</packaging>
 	<name>sharded-redis</name>
 	<description>Client-side Redis sharding for Spring Boot</description>
+	<url>https://github.com/shardedredis/sharded-redis</url>
 
 	<licenses>
 		<license>
@@ -16,16 +18,32 @@
 		</license>
 	</licenses>
 
+	<developers>
+		<developer>
+			<name>The sharded-redis contributors</name>
+		</developer>
+	</developers>
+
+	<scm child.scm.connection.inherit.append.path="false" child.scm.url.inherit.append.path="false">
+		<connection>scm:git:https://github.com/shardedredis/sharded-redis.git</connection>
+		<url>https://github.com/shardedredis/sharded-redis</url>
+	</scm>
+
 	<modules>
 		<module>test-support</module>
 		<module>autoconfigure</module>
 		<module>starter</module>
 		<module>sample-app</module>
 		<module>benchmarks</module>
+		<module>release-test</module>
 	</modules>
 
 	<properties>
 		<maven.compiler.release>17</maven.compiler.release>
+		<!-- A fixed time in the jars makes them reproducible. -->
+		<project.build.outputTimestamp>2027-01-01T00:00:00Z</project.build.outputTimestamp>
+		<!-- The three library modules set this to false. -->
+		<internal>true</internal>
 		<project.build.sourceEncoding>UTF-8</project.build.sourceEncoding>
 		<spring-boot.version>4.2.0</spring-boot.version>
 		<spring-javaformat.version>0.0.48</spring-javaformat.version>
@@ -63,6 +81,17 @@
 				<plugin>
 					<artifactId>maven-jar-plugin</artifactId>
 					<version>3.5.1</version>
+				</plugin>
+				<plugin>
+					<artifactId>maven-install-plugin</artifactId>
+					<version>3.2.0</version>
+				</plugin>
+				<plugin>
+					<artifactId>maven-deploy-plugin</artifactId>
+					<version>3.2.0</version>
+					<configuration>
+						<skip>${internal}</skip>
+					</configuration>
 				</plugin>
 				<plugin>
 					<artifactId>maven-resources-plugin</artifactId>
@@ -162,6 +191,93 @@
 											<version>0.14.4</version>
 										</path>
 									</annotationProcessorPaths>
+								</configuration>
+							</execution>
+						</executions>
+					</plugin>
+				</plugins>
+			</build>
+		</profile>
+		<!-- Adds sources, Javadoc and the licence, and POMs that need no parent. -->
+		<profile>
+			<id>release</id>
+			<build>
+				<plugins>
+					<plugin>
+						<artifactId>maven-resources-plugin</artifactId>
+						<executions>
+							<execution>
+								<id>licence</id>
+								<phase>prepare-package</phase>
+								<goals>
+									<goal>copy-resources</goal>
+								</goals>
+								<configuration>
+									<skip>${internal}</skip>
+									<outputDirectory>${project.build.outputDirectory}/META-INF</outputDirectory>
+									<resources>
+										<resource>
+											<directory>${maven.multiModuleProjectDirectory}</directory>
+											<includes>
+												<include>LICENSE</include>
+											</includes>
+										</resource>
+									</resources>
+								</configuration>
+							</execution>
+						</executions>
+					</plugin>
+					<plugin>
+						<groupId>org.codehaus.mojo</groupId>
+						<artifactId>flatten-maven-plugin</artifactId>
+						<version>1.8.0</version>
+						<executions>
+							<execution>
+								<phase>prepare-package</phase>
+								<goals>
+									<goal>flatten</goal>
+								</goals>
+								<configuration>
+									<skip>${internal}</skip>
+									<flattenMode>ossrh</flattenMode>
+									<outputDirectory>${project.build.directory}</outputDirectory>
+									<pomElements>
+										<profiles>remove</profiles>
+									</pomElements>
+								</configuration>
+							</execution>
+						</executions>
+					</plugin>
+					<plugin>
+						<artifactId>maven-source-plugin</artifactId>
+						<version>3.4.0</version>
+						<executions>
+							<execution>
+								<goals>
+									<goal>jar-no-fork</goal>
+								</goals>
+								<configuration>
+									<skipSource>${internal}</skipSource>
+									<forceCreation>true</forceCreation>
+								</configuration>
+							</execution>
+						</executions>
+					</plugin>
+					<plugin>
+						<artifactId>maven-javadoc-plugin</artifactId>
+						<version>3.12.0</version>
+						<executions>
+							<execution>
+								<goals>
+									<goal>jar</goal>
+								</goals>
+								<configuration>
+									<skip>${internal}</skip>
+									<doclint>all,-missing</doclint>
+									<excludePackageNames>*.internal</excludePackageNames>
+									<detectOfflineLinks>false</detectOfflineLinks>
+									<notimestamp>true</notimestamp>
+									<quiet>true</quiet>
 								</configuration>
 							</execution>
 						</executions>

@@ -11,6 +11,10 @@
 	<name>sharded-redis-spring-boot-autoconfigure</name>
 	<description>Sharded connection factory for Spring Data Redis, and its auto-configuration</description>
 
+	<properties>
+		<internal>false</internal>
+	</properties>
+
 	<dependencies>
 		<dependency>
 			<groupId>org.springframework.boot</groupId>

@@ -11,6 +11,10 @@
 	<name>sharded-redis-spring-boot-starter</name>
 	<description>Spring Boot starter that spreads keys over plain Redis servers by consistent hashing</description>
 
+	<properties>
+		<internal>false</internal>
+	</properties>
+
 	<dependencies>
 		<dependency>
 			<groupId>org.springframework.boot</groupId>
@@ -30,4 +34,29 @@
 			<artifactId>jedis</artifactId>
 		</dependency>
 	</dependencies>
+
+	<profiles>
+		<profile>
+			<id>release</id>
+			<build>
+				<plugins>
+					<plugin>
+						<artifactId>maven-jar-plugin</artifactId>
+						<executions>
+							<!-- Repositories ask for a Javadoc jar even where there is no code. -->
+							<execution>
+								<id>javadoc</id>
+								<goals>
+									<goal>jar</goal>
+								</goals>
+								<configuration>
+									<classifier>javadoc</classifier>
+								</configuration>
+							</execution>
+						</executions>
+					</plugin>
+				</plugins>
+			</build>
+		</profile>
+	</profiles>
 </project>

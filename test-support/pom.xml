@@ -11,6 +11,10 @@
 	<name>sharded-redis-test-support</name>
 	<description>Starts real Redis shards for tests</description>
 
+	<properties>
+		<internal>false</internal>
+	</properties>
+
 	<dependencies>
 		<dependency>
 			<groupId>org.jspecify</groupId>
