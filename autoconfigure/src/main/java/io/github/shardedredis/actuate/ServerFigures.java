@@ -1,0 +1,106 @@
+package io.github.shardedredis.actuate;
+
+import java.time.Duration;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Properties;
+import java.util.concurrent.ArrayBlockingQueue;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.ThreadPoolExecutor;
+import java.util.concurrent.TimeUnit;
+
+import org.apache.commons.logging.Log;
+import org.apache.commons.logging.LogFactory;
+import org.jspecify.annotations.Nullable;
+import org.springframework.dao.DataAccessException;
+import org.springframework.data.redis.connection.RedisConnection;
+import org.springframework.scheduling.concurrent.CustomizableThreadFactory;
+
+import io.github.shardedredis.connection.ShardedRedisConnectionFactory;
+import io.github.shardedredis.ring.HashRing;
+import io.github.shardedredis.shard.ShardState;
+import io.github.shardedredis.shard.ShardStatus;
+
+/**
+ * Asks all servers for their size at once, and goes on without those that are slow. A
+ * shard has at most one question open, however often it is asked.
+ */
+final class ServerFigures implements AutoCloseable {
+
+	private static final Log logger = LogFactory.getLog(ServerFigures.class);
+
+	private static final Duration WAIT = Duration.ofMillis(500);
+
+	private static final int THREADS = 16;
+
+	private final ShardedRedisConnectionFactory factory;
+
+	private final Map<String, Question> questions = new ConcurrentHashMap<>();
+
+	private final ThreadPoolExecutor executor;
+
+	ServerFigures(ShardedRedisConnectionFactory factory) {
+		this.factory = factory;
+		CustomizableThreadFactory threads = new CustomizableThreadFactory("sharded-redis-endpoint-");
+		threads.setDaemon(true);
+		this.executor = new ThreadPoolExecutor(THREADS, THREADS, 10, TimeUnit.SECONDS,
+				new ArrayBlockingQueue<>(HashRing.MAX_SHARDS), threads);
+		this.executor.allowCoreThreadTimeOut(true);
+	}
+
+	/** Returns the figures of each shard, in the same order. */
+	List<Figures> of(List<ShardStatus> shards) {
+		List<CompletableFuture<Figures>> answers = shards.stream().map(this::ask).toList();
+		return answers.stream().map(CompletableFuture::join).toList();
+	}
+
+	private CompletableFuture<Figures> ask(ShardStatus shard) {
+		if (shard.state() == ShardState.DOWN) {
+			return CompletableFuture.completedFuture(Figures.NONE);
+		}
+		return this.questions
+			.compute(shard.name(), (name, last) -> (last != null && !last.work().isDone()) ? last : send(name))
+			.answer();
+	}
+
+	private Question send(String shard) {
+		CompletableFuture<Figures> work = CompletableFuture.supplyAsync(() -> read(shard), this.executor);
+		return new Question(work, work.copy().completeOnTimeout(Figures.NONE, WAIT.toMillis(), TimeUnit.MILLISECONDS));
+	}
+
+	private Figures read(String shard) {
+		Long keys = null;
+		try (RedisConnection connection = this.factory.getConnection(shard)) {
+			keys = connection.serverCommands().dbSize();
+			Properties info = Objects.requireNonNull(connection.serverCommands().info());
+			return new Figures(keys, number(info, "used_memory"), number(info, "maxmemory"),
+					number(info, "total_commands_processed"));
+		}
+		catch (DataAccessException ex) {
+			logger.debug("Cannot read the figures of shard '" + shard + "'", ex);
+			return new Figures(keys, null, null, null);
+		}
+	}
+
+	private static @Nullable Long number(Properties info, String field) {
+		String value = info.getProperty(field);
+		return (value != null) ? Long.valueOf(value) : null;
+	}
+
+	@Override
+	public void close() {
+		this.executor.shutdownNow();
+	}
+
+	record Figures(@Nullable Long keys, @Nullable Long memory, @Nullable Long maxMemory, @Nullable Long commands) {
+
+		static final Figures NONE = new Figures(null, null, null, null);
+
+	}
+
+	private record Question(CompletableFuture<Figures> work, CompletableFuture<Figures> answer) {
+	}
+
+}

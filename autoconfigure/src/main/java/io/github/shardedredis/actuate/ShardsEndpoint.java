@@ -1,0 +1,268 @@
+package io.github.shardedredis.actuate;
+
+import java.nio.charset.StandardCharsets;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.concurrent.CompletionException;
+import java.util.function.Function;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import java.util.stream.IntStream;
+
+import org.jspecify.annotations.Nullable;
+import org.springframework.aot.hint.annotation.RegisterReflectionForBinding;
+import org.springframework.beans.factory.DisposableBean;
+import org.springframework.boot.actuate.endpoint.Access;
+import org.springframework.boot.actuate.endpoint.OperationResponseBody;
+import org.springframework.boot.actuate.endpoint.annotation.DeleteOperation;
+import org.springframework.boot.actuate.endpoint.annotation.Endpoint;
+import org.springframework.boot.actuate.endpoint.annotation.ReadOperation;
+import org.springframework.boot.actuate.endpoint.annotation.Selector;
+import org.springframework.boot.actuate.endpoint.annotation.WriteOperation;
+import org.springframework.boot.actuate.endpoint.web.WebEndpointResponse;
+import org.springframework.dao.DataAccessException;
+import org.springframework.util.Assert;
+import org.springframework.util.ReflectionUtils;
+import org.springframework.util.StringUtils;
+
+import io.github.shardedredis.actuate.ShardsDescriptor.ShardDescriptor;
+import io.github.shardedredis.connection.ShardedRedisConnectionFactory;
+import io.github.shardedredis.reshard.AuditReport;
+import io.github.shardedredis.reshard.ReshardOptions;
+import io.github.shardedredis.reshard.ReshardPlan;
+import io.github.shardedredis.reshard.ReshardStatus;
+import io.github.shardedredis.reshard.Resharder;
+import io.github.shardedredis.ring.HashRing;
+import io.github.shardedredis.shard.ShardStatus;
+import io.github.shardedredis.topology.LayoutException;
+import io.github.shardedredis.topology.LayoutStatus;
+
+/**
+ * The {@code shards} endpoint. Its write operations are off until
+ * {@code management.endpoint.shards.access} is {@code unrestricted}.
+ */
+@Endpoint(id = "shards", defaultAccess = Access.READ_ONLY)
+@RegisterReflectionForBinding({ ShardsDescriptor.class, ShardsEndpoint.KeyDescriptor.class,
+		ShardsEndpoint.PlanDescriptor.class, ShardsEndpoint.AuditDescriptor.class,
+		ShardsEndpoint.ProblemDescriptor.class })
+public class ShardsEndpoint implements DisposableBean {
+
+	private static final int STATUS_CONFLICT = 409;
+
+	private static final Pattern WEIGHT = Pattern.compile("(.+)=\\s*(\\d{1,9})");
+
+	private final ShardedRedisConnectionFactory factory;
+
+	private final @Nullable Resharder resharder;
+
+	private final ServerFigures figures;
+
+	/**
+	 * Creates the endpoint.
+	 * @param factory the factory to report on
+	 * @param resharder its resharder, or {@code null} if the layout record is off
+	 */
+	public ShardsEndpoint(ShardedRedisConnectionFactory factory, @Nullable Resharder resharder) {
+		this.factory = factory;
+		this.resharder = resharder;
+		this.figures = new ServerFigures(factory);
+	}
+
+	/**
+	 * Describes the ring and its shards, or says which shard owns a key.
+	 * @param key the key to look up, or {@code null} for the overview
+	 * @return a {@link ShardsDescriptor} or a {@link KeyDescriptor}
+	 */
+	@ReadOperation
+	public OperationResponseBody shards(@Nullable String key) {
+		return (key != null) ? lookUp(key) : overview();
+	}
+
+	private KeyDescriptor lookUp(String key) {
+		LayoutStatus layout = this.factory.getLayoutStatus();
+		byte[] tag = layout.ring().hashTag(key.getBytes(StandardCharsets.UTF_8));
+		return new KeyDescriptor(key, (tag != null) ? new String(tag, StandardCharsets.UTF_8) : null,
+				layout.ring().shardFor(key).name(), layout.configured().shardFor(key).name());
+	}
+
+	private ShardsDescriptor overview() {
+		List<ShardStatus> statuses = this.factory.getShardStatuses();
+		List<ServerFigures.Figures> servers = this.figures.of(statuses);
+		LayoutStatus layout = this.factory.getLayoutStatus();
+		HashRing ring = layout.ring();
+		Map<String, Integer> weights = Shares.weights(ring);
+		Map<String, Integer> configured = Shares.weights(layout.configured());
+		List<ShardDescriptor> shards = IntStream.range(0, statuses.size()).mapToObj((index) -> {
+			ShardStatus shard = statuses.get(index);
+			ServerFigures.Figures server = servers.get(index);
+			return new ShardDescriptor(shard.name(), shard.location(), weights.getOrDefault(shard.name(), 0),
+					configured.getOrDefault(shard.name(), 0), Shares.of(ring, shard.name()), server.keys(),
+					server.memory(), server.maxMemory(), server.commands(), shard.state(), shard.since(),
+					shard.problem());
+		}).toList();
+		return new ShardsDescriptor(ring.placement().id(), ring.hash().id(), ring.hashTags(), layout.epoch(),
+				layout.phase(), layout.reshardPending(), layout.problem(),
+				(this.resharder != null) ? this.resharder.status() : null, shards);
+	}
+
+	/**
+	 * Scans every shard for a report, and changes nothing.
+	 * @param report {@code plan} or {@code audit}
+	 * @param weights for a plan, weights that replace the configured ones, as in
+	 * {@code a=2,b=0}
+	 * @return a {@link PlanDescriptor}, an {@link AuditDescriptor} or the problem
+	 */
+	@ReadOperation
+	public WebEndpointResponse<Object> report(@Selector String report, @Nullable String weights) {
+		return switch (report) {
+			case "plan" -> respond((resharder) -> PlanDescriptor
+				.of(resharder.plan(ReshardOptions.DEFAULTS.withWeights(parse(weights)))));
+			case "audit" -> respond((resharder) -> AuditDescriptor.of(resharder.audit()));
+			default -> problem(WebEndpointResponse.STATUS_NOT_FOUND, "The reports are plan and audit.");
+		};
+	}
+
+	/**
+	 * Starts or throttles a reshard, without waiting for it.
+	 * @param action {@code reshard} or {@code throttle}
+	 * @param keysPerSecond the most keys to move in a second, or 0 for no limit
+	 * @param weights weights that replace the configured ones, as in {@code a=2,b=0}
+	 * @param deleteMisplaced whether to delete misplaced keys first
+	 * @param force whether to override the refusals that an operator can rule out
+	 * @return the {@link ReshardStatus} or the problem
+	 */
+	@WriteOperation
+	public WebEndpointResponse<Object> act(@Selector String action, @Nullable Integer keysPerSecond,
+			@Nullable String weights, @Nullable Boolean deleteMisplaced, @Nullable Boolean force) {
+		return switch (action) {
+			case "reshard" -> respond((resharder) -> start(resharder,
+					new ReshardOptions(parse(weights), Objects.requireNonNullElse(keysPerSecond, 0),
+							Boolean.TRUE.equals(deleteMisplaced), Boolean.TRUE.equals(force))));
+			case "throttle" -> respond((resharder) -> throttle(resharder, keysPerSecond));
+			default -> problem(WebEndpointResponse.STATUS_NOT_FOUND, "The actions are reshard and throttle.");
+		};
+	}
+
+	private static ReshardStatus start(Resharder resharder, ReshardOptions options) {
+		// A refusal that comes later shows in the status.
+		Throwable refusal = resharder.start(options).handle((done, failure) -> failure).getNow(null);
+		if (refusal != null) {
+			ReflectionUtils.rethrowRuntimeException(
+					(refusal instanceof CompletionException) ? Objects.requireNonNull(refusal.getCause()) : refusal);
+		}
+		return resharder.status();
+	}
+
+	private static ReshardStatus throttle(Resharder resharder, @Nullable Integer keysPerSecond) {
+		Assert.isTrue(keysPerSecond != null && keysPerSecond >= 0,
+				"Give keysPerSecond: a positive number, or 0 for no limit.");
+		resharder.throttle(keysPerSecond);
+		return resharder.status();
+	}
+
+	/**
+	 * Deletes the keys that sit on a shard that does not own them.
+	 * @param keys {@code misplaced}
+	 * @return an {@link AuditDescriptor} or the problem
+	 */
+	@DeleteOperation
+	public WebEndpointResponse<Object> delete(@Selector String keys) {
+		return keys.equals("misplaced") ? respond((resharder) -> AuditDescriptor.of(resharder.deleteMisplaced()))
+				: problem(WebEndpointResponse.STATUS_NOT_FOUND, "Only misplaced keys can be deleted.");
+	}
+
+	private static Map<String, Integer> parse(@Nullable String weights) {
+		Map<String, Integer> parsed = new HashMap<>();
+		for (String entry : StringUtils.tokenizeToStringArray(weights, ",")) {
+			Matcher parts = WEIGHT.matcher(entry);
+			Assert.isTrue(
+					parts.matches() && parsed.put(parts.group(1).strip(), Integer.valueOf(parts.group(2))) == null,
+					"Write weights as in a=2,b=0, with each shard at most once.");
+		}
+		return parsed;
+	}
+
+	/** Puts a refusal into the body, since Boot's error page would hide its message. */
+	private WebEndpointResponse<Object> respond(Function<Resharder, Object> operation) {
+		if (this.resharder == null) {
+			return problem(STATUS_CONFLICT, "This needs the layout record. Set sharded.redis.layout-record to true.");
+		}
+		try {
+			return new WebEndpointResponse<>(operation.apply(this.resharder));
+		}
+		catch (IllegalArgumentException ex) {
+			return problem(WebEndpointResponse.STATUS_BAD_REQUEST, ex.getMessage());
+		}
+		catch (LayoutException ex) {
+			return problem(STATUS_CONFLICT, ex.getMessage());
+		}
+		catch (DataAccessException ex) {
+			return problem(WebEndpointResponse.STATUS_SERVICE_UNAVAILABLE, ex.getMessage());
+		}
+	}
+
+	private static WebEndpointResponse<Object> problem(int status, @Nullable String problem) {
+		return new WebEndpointResponse<>(new ProblemDescriptor(problem), status);
+	}
+
+	@Override
+	public void destroy() {
+		this.figures.close();
+	}
+
+	/**
+	 * Where a key belongs.
+	 *
+	 * @param key the key
+	 * @param hashTag the part of it that is hashed, unless that is all of it
+	 * @param shard its owner in the layout in force
+	 * @param configuredShard its owner after a pending reshard
+	 */
+	public record KeyDescriptor(String key, @Nullable String hashTag, String shard,
+			String configuredShard) implements OperationResponseBody {
+	}
+
+	/**
+	 * A {@link ReshardPlan} with its total.
+	 *
+	 * @param keys how many keys would move
+	 * @param fits whether every target has room
+	 * @param moves what would go from each shard to each other
+	 * @param obstacles why the reshard would be refused now
+	 */
+	public record PlanDescriptor(long keys, boolean fits, List<ReshardPlan.Move> moves,
+			List<String> obstacles) implements OperationResponseBody {
+
+		static PlanDescriptor of(ReshardPlan plan) {
+			return new PlanDescriptor(plan.keys(), plan.fits(), plan.moves(), plan.obstacles());
+		}
+
+	}
+
+	/**
+	 * An {@link AuditReport} with its total.
+	 *
+	 * @param misplaced how many keys are misplaced
+	 * @param deleted whether they were deleted
+	 * @param shards the findings on each shard
+	 */
+	public record AuditDescriptor(long misplaced, boolean deleted,
+			List<AuditReport.ShardAudit> shards) implements OperationResponseBody {
+
+		static AuditDescriptor of(AuditReport report) {
+			return new AuditDescriptor(report.misplaced(), report.deleted(), report.shards());
+		}
+
+	}
+
+	/**
+	 * Why a request was refused.
+	 *
+	 * @param problem the cause and the cure
+	 */
+	public record ProblemDescriptor(@Nullable String problem) implements OperationResponseBody {
+	}
+
+}

@@ -1,0 +1,7 @@
+/**
+ * Health, metrics and the Actuator endpoint.
+ */
+@NullMarked
+package io.github.shardedredis.actuate;
+
+import org.jspecify.annotations.NullMarked;
