@@ -1,0 +1,53 @@
+package io.github.shardedredis.autoconfigure;
+
+import java.lang.annotation.ElementType;
+import java.lang.annotation.Retention;
+import java.lang.annotation.RetentionPolicy;
+import java.lang.annotation.Target;
+
+import org.springframework.boot.autoconfigure.condition.ConditionOutcome;
+import org.springframework.boot.autoconfigure.condition.SpringBootCondition;
+import org.springframework.boot.context.properties.bind.BindHandler;
+import org.springframework.boot.context.properties.bind.BindResult;
+import org.springframework.boot.context.properties.bind.Binder;
+import org.springframework.context.annotation.ConditionContext;
+import org.springframework.context.annotation.Conditional;
+import org.springframework.core.annotation.MergedAnnotation;
+import org.springframework.core.type.AnnotatedTypeMetadata;
+
+/**
+ * Matches on a boolean property as the binder reads it. Boot's own condition compares
+ * text, and so disagrees with the bound properties about {@code off} or {@code 1}.
+ */
+@Retention(RetentionPolicy.RUNTIME)
+@Target({ ElementType.TYPE, ElementType.METHOD })
+@Conditional(ConditionalOnSwitch.OnSwitchCondition.class)
+@interface ConditionalOnSwitch {
+
+	/** The property's name below {@code sharded.redis}. */
+	String name();
+
+	boolean havingValue() default true;
+
+	boolean matchIfMissing() default false;
+
+	/**
+	 * Evaluates the annotation.
+	 */
+	final class OnSwitchCondition extends SpringBootCondition {
+
+		@Override
+		public ConditionOutcome getMatchOutcome(ConditionContext context, AnnotatedTypeMetadata metadata) {
+			MergedAnnotation<ConditionalOnSwitch> wanted = metadata.getAnnotations().get(ConditionalOnSwitch.class);
+			String name = ShardedRedisProperties.PREFIX + "." + wanted.getString("name");
+			BindHandler handler = new StrictBindHandler(BindHandler.DEFAULT, context.getEnvironment());
+			BindResult<Boolean> value = Binder.get(context.getEnvironment(), handler).bind(name, Boolean.class);
+			if (!value.isBound()) {
+				return new ConditionOutcome(wanted.getBoolean("matchIfMissing"), name + " is not set");
+			}
+			return new ConditionOutcome(value.get() == wanted.getBoolean("havingValue"), name + " is " + value.get());
+		}
+
+	}
+
+}

@@ -1,0 +1,53 @@
+package io.github.shardedredis.autoconfigure;
+
+import java.util.function.Supplier;
+
+/**
+ * A property stops start-up. Unlike Boot's exception for this, it never holds the value,
+ * which may be a password.
+ */
+final class InvalidSettingException extends RuntimeException {
+
+	private final String property;
+
+	private final String problem;
+
+	private final String cure;
+
+	InvalidSettingException(String property, String problem, String cure) {
+		super(property + ": " + problem + " " + cure);
+		this.property = property;
+		this.problem = problem;
+		this.cure = cure;
+	}
+
+	/**
+	 * Blames a property for what the ring or a shard refuses. Their messages end with a
+	 * sentence that gives the cure.
+	 */
+	static <T> T blaming(String property, Supplier<T> action) {
+		try {
+			return action.get();
+		}
+		catch (IllegalArgumentException ex) {
+			String message = String.valueOf(ex.getMessage());
+			int cure = message.lastIndexOf(". ") + 1;
+			throw (cure > 0)
+					? new InvalidSettingException(property, message.substring(0, cure), message.substring(cure + 1))
+					: new InvalidSettingException(property, message + ".", "Change the setting.");
+		}
+	}
+
+	String property() {
+		return this.property;
+	}
+
+	String problem() {
+		return this.problem;
+	}
+
+	String cure() {
+		return this.cure;
+	}
+
+}

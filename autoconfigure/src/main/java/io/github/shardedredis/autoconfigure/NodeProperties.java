@@ -1,0 +1,180 @@
+package io.github.shardedredis.autoconfigure;
+
+import java.util.ArrayList;
+import java.util.List;
+
+import org.jspecify.annotations.Nullable;
+import org.springframework.boot.context.properties.NestedConfigurationProperty;
+import org.springframework.boot.web.server.Ssl;
+
+/**
+ * One entry of {@code sharded.redis.nodes}.
+ */
+public class NodeProperties extends ConnectionProperties {
+
+	/**
+	 * Name of the shard, which keeps its keys when its address changes. Defaults to its
+	 * address.
+	 */
+	private @Nullable String name;
+
+	/**
+	 * Share of the keys relative to the other nodes. 0 gives the node none.
+	 */
+	private @Nullable Integer weight;
+
+	/**
+	 * Host name or IP address of the server.
+	 */
+	private @Nullable String host;
+
+	/**
+	 * Port of the server.
+	 */
+	private @Nullable Integer port;
+
+	/**
+	 * Server as "redis://user:password@host:port/database", with "rediss://" for TLS, or
+	 * as "host:port".
+	 */
+	private @Nullable String url;
+
+	/**
+	 * Sentinels that know where the server is.
+	 */
+	private @Nullable Sentinel sentinel;
+
+	private boolean blankEntry;
+
+	public NodeProperties() {
+	}
+
+	/**
+	 * Creates a node from an entry that is only an address. The text is parsed later,
+	 * since a failed conversion would print it, password and all.
+	 * @param url a URL, or {@code host:port}
+	 */
+	public NodeProperties(String url) {
+		this.url = url;
+		this.blankEntry = url.isBlank();
+	}
+
+	boolean isBlankEntry() {
+		return this.blankEntry;
+	}
+
+	public @Nullable String getName() {
+		return this.name;
+	}
+
+	public void setName(@Nullable String name) {
+		this.name = name;
+	}
+
+	public @Nullable Integer getWeight() {
+		return this.weight;
+	}
+
+	public void setWeight(@Nullable Integer weight) {
+		this.weight = weight;
+	}
+
+	public @Nullable String getHost() {
+		return this.host;
+	}
+
+	public void setHost(@Nullable String host) {
+		this.host = host;
+	}
+
+	public @Nullable Integer getPort() {
+		return this.port;
+	}
+
+	public void setPort(@Nullable Integer port) {
+		this.port = port;
+	}
+
+	public @Nullable String getUrl() {
+		return this.url;
+	}
+
+	public void setUrl(@Nullable String url) {
+		this.url = url;
+	}
+
+	public @Nullable Sentinel getSentinel() {
+		return this.sentinel;
+	}
+
+	public void setSentinel(@Nullable Sentinel sentinel) {
+		this.sentinel = sentinel;
+	}
+
+	/**
+	 * A group of Sentinels.
+	 */
+	public static class Sentinel {
+
+		/**
+		 * Name under which the Sentinels monitor the server.
+		 */
+		private @Nullable String master;
+
+		/**
+		 * Sentinels, each as "host:port".
+		 */
+		private List<String> nodes = new ArrayList<>();
+
+		/**
+		 * Login username of the Sentinels.
+		 */
+		private @Nullable String username;
+
+		/**
+		 * Login password of the Sentinels.
+		 */
+		private @Nullable String password;
+
+		@NestedConfigurationProperty
+		private final Ssl ssl = new Ssl();
+
+		public @Nullable String getMaster() {
+			return this.master;
+		}
+
+		public void setMaster(@Nullable String master) {
+			this.master = master;
+		}
+
+		public List<String> getNodes() {
+			return this.nodes;
+		}
+
+		public void setNodes(List<String> nodes) {
+			this.nodes = nodes;
+		}
+
+		public @Nullable String getUsername() {
+			return this.username;
+		}
+
+		public void setUsername(@Nullable String username) {
+			this.username = username;
+		}
+
+		public @Nullable String getPassword() {
+			return this.password;
+		}
+
+		public void setPassword(@Nullable String password) {
+			this.password = password;
+		}
+
+		public Ssl getSsl() {
+			return this.ssl;
+		}
+
+	}
+
+}

@@ -1,0 +1,66 @@
+package io.github.shardedredis.autoconfigure;
+
+import java.net.URI;
+import java.net.URISyntaxException;
+import java.nio.charset.StandardCharsets;
+
+import org.springframework.util.StringUtils;
+
+import io.github.shardedredis.shard.ShardAddress.Server;
+
+/**
+ * The parts of a node's URL.
+ *
+ * @param server the host and port
+ * @param settings the credentials, database and TLS setting that it holds
+ */
+record NodeUrl(Server server, NodeProperties settings) {
+
+	private static final String FORM = "Write redis://user:password@host:port/database, or rediss:// for TLS. "
+			+ "Percent-encode any of , / ? # % and space in the password, or move it to the password property.";
+
+	/** Parses a URL or a plain {@code host:port}. */
+	static NodeUrl parse(String property, String text) {
+		NodeProperties settings = new NodeProperties();
+		if (!text.contains("/") && !text.contains("@")) {
+			return new NodeUrl(Addresses.parse(property, text, Addresses.REDIS_PORT), settings);
+		}
+		URI uri = toUri(property, text.strip());
+		String authority = uri.getRawAuthority();
+		boolean tls = "rediss".equalsIgnoreCase(uri.getScheme());
+		if (!(tls || "redis".equalsIgnoreCase(uri.getScheme())) || authority == null || uri.getRawQuery() != null
+				|| uri.getRawFragment() != null || !uri.getRawPath().matches("/?|/\\d{1,9}/?")) {
+			throw invalid(property);
+		}
+		settings.getSsl().setEnabled(tls ? Boolean.TRUE : null);
+		String database = uri.getRawPath().replace("/", "");
+		settings.setDatabase(database.isEmpty() ? null : Integer.valueOf(database));
+		int at = authority.lastIndexOf('@');
+		if (at > 0) {
+			// As in spring.data.redis.url, credentials without a colon are a password.
+			int colon = authority.substring(0, at).indexOf(':');
+			settings.setUsername((colon > 0) ? decode(authority.substring(0, colon)) : null);
+			settings.setPassword((colon + 1 < at) ? decode(authority.substring(colon + 1, at)) : null);
+		}
+		return new NodeUrl(Addresses.parse(property, authority.substring(at + 1), Addresses.REDIS_PORT), settings);
+	}
+
+	private static URI toUri(String property, String text) {
+		try {
+			return new URI(text);
+		}
+		catch (URISyntaxException ex) {
+			// The cause is left out, since it quotes the URL.
+			throw invalid(property);
+		}
+	}
+
+	private static InvalidSettingException invalid(String property) {
+		return new InvalidSettingException(property, "It is not a valid Redis URL.", FORM);
+	}
+
+	private static String decode(String text) {
+		return StringUtils.uriDecode(text, StandardCharsets.UTF_8);
+	}
+
+}

@@ -1,0 +1,36 @@
+package io.github.shardedredis.autoconfigure;
+
+import org.springframework.beans.factory.ListableBeanFactory;
+import org.springframework.boot.autoconfigure.condition.ConditionOutcome;
+import org.springframework.boot.autoconfigure.condition.SpringBootCondition;
+import org.springframework.context.annotation.ConditionContext;
+import org.springframework.context.annotation.ConfigurationCondition;
+import org.springframework.core.type.AnnotatedTypeMetadata;
+
+/**
+ * Matches if any {@code sharded.redis} property is set, or a bean supplies the nodes. A
+ * misspelt {@code nodes} thus stops start-up, and does not leave the default connection
+ * to Boot.
+ */
+final class OnShardsCondition extends SpringBootCondition implements ConfigurationCondition {
+
+	@Override
+	public ConfigurationPhase getConfigurationPhase() {
+		return ConfigurationPhase.REGISTER_BEAN;
+	}
+
+	@Override
+	public ConditionOutcome getMatchOutcome(ConditionContext context, AnnotatedTypeMetadata metadata) {
+		// A source that cannot list its names can still be asked for one.
+		if (ConfiguredKeys.in(context.getEnvironment()).findAny().isPresent()
+				|| context.getEnvironment().containsProperty(ShardedRedisProperties.PREFIX + ".nodes")) {
+			return ConditionOutcome.match("found a sharded.redis property");
+		}
+		ListableBeanFactory beans = context.getBeanFactory();
+		if (beans != null && beans.getBeanNamesForType(ShardedRedisConnectionDetails.class, true, false).length > 0) {
+			return ConditionOutcome.match("found a ShardedRedisConnectionDetails bean");
+		}
+		return ConditionOutcome.noMatch("found no sharded.redis property and no ShardedRedisConnectionDetails bean");
+	}
+
+}

@@ -1,0 +1,149 @@
+package io.github.shardedredis.autoconfigure;
+
+import java.io.IOException;
+import java.nio.charset.StandardCharsets;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.security.KeyStore;
+import java.util.Base64;
+
+import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+import org.springframework.boot.test.context.runner.ApplicationContextRunner;
+import org.springframework.context.ApplicationContext;
+import org.springframework.dao.DataAccessException;
+import org.springframework.data.redis.core.StringRedisTemplate;
+import redis.clients.jedis.Jedis;
+
+import io.github.shardedredis.test.RedisServer;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatExceptionOfType;
+
+class SecuredShardTests {
+
+	private static final String PASSWORD = "p:@/%+#";
+
+	@TempDir
+	static Path directory;
+
+	private final ApplicationContextRunner runner = Runners.plain().withPropertyValues("sharded.redis.timeout=20s");
+
+	@BeforeAll
+	static void createCertificates() throws Exception {
+		createCertificate("loopback", "ip:127.0.0.1");
+		createCertificate("other", "dns:other.invalid");
+	}
+
+	private static void createCertificate(String name, String subject) throws Exception {
+		Path store = directory.resolve(name + ".p12");
+		Process keytool = new ProcessBuilder(Path.of(System.getProperty("java.home"), "bin", "keytool").toString(),
+				"-J-XX:TieredStopAtLevel=1", "-genkeypair", "-keyalg", "EC", "-alias", name, "-dname", "CN=" + name,
+				"-ext", "san=" + subject, "-keystore", store.toString(), "-storepass", "changeit")
+			.redirectErrorStream(true)
+			.start();
+		String output = new String(keytool.getInputStream().readAllBytes(), StandardCharsets.UTF_8);
+		assertThat(keytool.waitFor()).as(output).isZero();
+		KeyStore keys = KeyStore.getInstance(store.toFile(), "changeit".toCharArray());
+		writePem(name + ".crt", "CERTIFICATE", keys.getCertificate(name).getEncoded());
+		writePem(name + ".key", "PRIVATE KEY", keys.getKey(name, "changeit".toCharArray()).getEncoded());
+	}
+
+	private static void writePem(String name, String type, byte[] content) throws IOException {
+		Files.writeString(directory.resolve(name), "-----BEGIN %s-----\n%s\n-----END %1$s-----\n".formatted(type,
+				Base64.getMimeEncoder().encodeToString(content)));
+	}
+
+	private static String file(String name) {
+		return directory.resolve(name).toString();
+	}
+
+	/** The server takes only clients that show the other certificate. */
+	private static RedisServer startTls(String certificate) {
+		return RedisServer.startTls("--tls-cert-file", file(certificate + ".crt"), "--tls-key-file",
+				file(certificate + ".key"), "--tls-ca-cert-file", file("other.crt"));
+	}
+
+	private ApplicationContextRunner trusting(String certificate, RedisServer server) {
+		return this.runner.withPropertyValues(
+				"spring.ssl.bundle.pem.redis.truststore.certificate=file:" + file(certificate + ".crt"),
+				"sharded.redis.ssl.bundle=redis", "sharded.redis.nodes=rediss://" + server.address());
+	}
+
+	private static String[] clientCertificate() {
+		return new String[] { "spring.ssl.bundle.pem.redis.keystore.certificate=file:" + file("other.crt"),
+				"spring.ssl.bundle.pem.redis.keystore.private-key=file:" + file("other.key") };
+	}
+
+	private static void assertServes(ApplicationContext context) {
+		assertThat(context.getBean(StringRedisTemplate.class).opsForValue().increment("n")).isPositive();
+	}
+
+	private static void assertRefuses(ApplicationContext context, String reason) {
+		assertThatExceptionOfType(DataAccessException.class).isThrownBy(() -> assertServes(context))
+			.withMessageContaining(reason);
+	}
+
+	@Test
+	void bundleSuppliesTrustAndTheClientCertificate() {
+		try (RedisServer server = startTls("loopback")) {
+			trusting("loopback", server).run((context) -> assertRefuses(context, server.address()));
+			trusting("loopback", server).withPropertyValues(clientCertificate()).run(SecuredShardTests::assertServes);
+		}
+	}
+
+	@Test
+	void hostNameIsCheckedUnlessSwitchedOff() {
+		try (RedisServer server = startTls("other")) {
+			ApplicationContextRunner trusting = trusting("other", server).withPropertyValues(clientCertificate());
+			trusting.run((context) -> assertRefuses(context, "No subject alternative names matching"));
+			trusting.withPropertyValues("sharded.redis.ssl.verify-hostname=false").run(SecuredShardTests::assertServes);
+		}
+	}
+
+	@Test
+	void urlAloneTrustsOnlyWhatTheJvmDoes() {
+		try (RedisServer server = startTls("loopback")) {
+			this.runner.withPropertyValues("sharded.redis.nodes=rediss://" + server.address())
+				.run((context) -> assertRefuses(context, "certification path"));
+		}
+	}
+
+	@Test
+	void awkwardPasswordPlainAndInAUrl() {
+		try (RedisServer server = RedisServer.start("--requirepass", PASSWORD)) {
+			this.runner
+				.withPropertyValues("sharded.redis.nodes=" + server.address(), "sharded.redis.password=" + PASSWORD)
+				.run(SecuredShardTests::assertServes);
+			this.runner.withPropertyValues("sharded.redis.nodes=redis://:p%3A%40%2F%25%2B%23@" + server.address())
+				.run(SecuredShardTests::assertServes);
+		}
+	}
+
+	@Test
+	void userWithoutPasswordStillLogsIn() {
+		try (RedisServer server = RedisServer.start(); Jedis admin = server.client()) {
+			admin.aclSetUser("shop", "on", "nopass", "~*", "+@all");
+			this.runner.withPropertyValues("sharded.redis.nodes=" + server.address(), "sharded.redis.username=shop")
+				.run((context) -> {
+					assertServes(context);
+					assertThat(admin.clientList()).contains("user=shop");
+				});
+		}
+	}
+
+	@Test
+	void sentinelHasItsOwnPassword() {
+		try (RedisServer master = RedisServer.start("--requirepass", "data");
+				RedisServer sentinel = RedisServer.startSentinel("requirepass watch",
+						"sentinel monitor m 127.0.0.1 " + master.port() + " 1", "sentinel auth-pass m data")) {
+			this.runner
+				.withPropertyValues("sharded.redis.password=data", "sharded.redis.nodes[0].sentinel.master=m",
+						"sharded.redis.nodes[0].sentinel.nodes=" + sentinel.address(),
+						"sharded.redis.nodes[0].sentinel.password=watch")
+				.run(SecuredShardTests::assertServes);
+		}
+	}
+
+}
