@@ -125,10 +125,13 @@ final class AutoPipeline {
 					return giveUp(ticket, this.failure.get());
 				}
 				if (ticket.state == QUEUED && mayWrite() && this.writing.compareAndSet(false, true)) {
-					writeBatch(goal == ANSWERED);
+					writeBatch(ticket);
 				}
 				else if (goal == ANSWERED && !this.inFlight.isEmpty() && this.reading.compareAndSet(false, true)) {
 					readBatch(ticket);
+					if (ticket.state < ANSWERED && deadline - System.nanoTime() <= 0) {
+						return giveUp(ticket, this.failure.get());
+					}
 				}
 				else {
 					long left = deadline - System.nanoTime();
@@ -170,7 +173,7 @@ final class AutoPipeline {
 		throw withdrawn ? this.client.notSent(reason) : this.client.outcomeUnknown(reason);
 	}
 
-	private void writeBatch(boolean willRead) {
+	private void writeBatch(Ticket own) {
 		try {
 			if (this.inFlight.isEmpty() && !this.wire.isUsable()) {
 				throw new JedisConnectionException("the server closed the connection");
@@ -185,7 +188,9 @@ final class AutoPipeline {
 		}
 		this.writing.set(false);
 		wakeWriter();
-		if (!willRead) {
+		// Another writer may have taken this caller's ticket just before, and answered
+		// it.
+		if (!own.awaited || own.state == ANSWERED) {
 			wakeReader();
 		}
 	}
@@ -220,8 +225,7 @@ final class AutoPipeline {
 		Batch batch = this.inFlight.peek();
 		try {
 			if (batch != null) {
-				long sentAt = batch.sentAt;
-				this.wire.expectSince((sentAt != 0) ? sentAt : System.nanoTime());
+				startTimeout(batch);
 				for (Ticket ticket : batch.tickets) {
 					ticket.replies = this.wire.read(ticket.commands.size());
 					ticket.state = ANSWERED;
@@ -249,6 +253,19 @@ final class AutoPipeline {
 		if (own.state == ANSWERED) {
 			wakeReader();
 		}
+	}
+
+	/**
+	 * A writer that stands still is no silence of the server's. One that is stuck times
+	 * out by itself, and closes the wire.
+	 */
+	private void startTimeout(Batch batch) {
+		while (batch.sentAt == 0) {
+			if (this.wire.awaitReply(this.client.timeoutNanos())) {
+				return;
+			}
+		}
+		this.wire.expectSince(batch.sentAt);
 	}
 
 	private void wakeWriter() {

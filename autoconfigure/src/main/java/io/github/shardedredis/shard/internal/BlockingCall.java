@@ -34,7 +34,6 @@ final class BlockingCall {
 	}
 
 	@Nullable Object[] run() {
-		this.session.client().requireAvailable();
 		Wire wire = this.session.blockingPool().borrow();
 		try {
 			return runOn(wire);
@@ -46,22 +45,14 @@ final class BlockingCall {
 
 	private @Nullable Object[] runOn(Wire wire) {
 		PendingReplies pending = this.session.sendOn(wire, List.of(this.command));
-		long start = System.nanoTime();
-		boolean released = false;
+		boolean released;
 		try {
-			while (!wire.awaitReply(LOOK_UP_NANOS)) {
-				if (System.nanoTime() - start > this.blockNanos + this.session.client().timeoutNanos()) {
-					throw new JedisConnectionException("no reply although the command's own time limit has passed");
-				}
-				if (this.session.isRetired() || Thread.currentThread().isInterrupted()) {
-					release(wire);
-					released = true;
-					break;
-				}
-			}
+			released = awaitOrRelease(wire);
 		}
 		catch (JedisException ex) {
-			throw this.session.broken(wire, ex);
+			// Not held against the shard: its probes tell whether it answers.
+			wire.close();
+			throw this.session.client().outcomeUnknown(ex);
 		}
 		@Nullable Object[] replies = pending.await();
 		if (released && replies[0] == null) {
@@ -72,11 +63,30 @@ final class BlockingCall {
 		return replies;
 	}
 
-	private void release(Wire blocked) {
-		try (Wire wire = Wire.open(blocked.remote(), this.session.client().node().clientConfig())) {
-			wire.call(Commands.of(Protocol.Command.CLIENT, "UNBLOCK", blocked.clientId()));
+	/** Returns once the reply has begun, with whether the command was released. */
+	private boolean awaitOrRelease(Wire wire) {
+		long timeout = this.session.client().timeoutNanos();
+		long start = System.nanoTime();
+		long limit = this.blockNanos + timeout;
+		boolean released = false;
+		while (!wire.awaitReply(LOOK_UP_NANOS)) {
+			if (System.nanoTime() - start > limit) {
+				throw new JedisConnectionException("no reply although the command's wait is over");
+			}
+			// A release finds nothing if it overtakes the command, and is then repeated.
+			if (!released && (this.session.isRetired() || Thread.currentThread().isInterrupted())) {
+				released = release(wire);
+				limit = Math.min(limit, System.nanoTime() - start + timeout);
+			}
 		}
-		blocked.expectSince(System.nanoTime());
+		return released;
+	}
+
+	private boolean release(Wire blocked) {
+		CommandArguments unblock = Commands.of(Protocol.Command.CLIENT, "UNBLOCK", blocked.clientId());
+		try (Wire wire = Wire.open(blocked.remote(), this.session.client().node().clientConfig())) {
+			return Replies.number(wire.call(unblock)) == 1;
+		}
 	}
 
 }

@@ -52,7 +52,8 @@ final class ChannelSocket extends Socket {
 
 	private volatile long lastRead = System.nanoTime();
 
-	private long expectedSince = this.lastRead;
+	/** Zero during the login, when each read has a whole timeout to itself. */
+	private long expectedSince;
 
 	private ChannelSocket(SocketChannel channel, Selector readable, InetSocketAddress remote, long timeoutNanos) {
 		this.channel = channel;
@@ -130,8 +131,8 @@ final class ChannelSocket extends Socket {
 	}
 
 	private int receive(ByteBuffer buffer) throws IOException {
-		long deadline = ((this.expectedSince - this.lastRead > 0) ? this.expectedSince : this.lastRead)
-				+ this.timeoutNanos;
+		long since = (this.expectedSince != 0) ? this.expectedSince : System.nanoTime();
+		long deadline = ((since - this.lastRead > 0) ? since : this.lastRead) + this.timeoutNanos;
 		boolean inTime = true;
 		while (true) {
 			// Read once more after the deadline: it may be this process that stood still.

@@ -34,6 +34,8 @@ final class SentinelLocator implements Locator {
 
 	private volatile ShardAddress.@Nullable Server master;
 
+	private volatile @Nullable String failure;
+
 	SentinelLocator(ShardAddress.Sentinel group, JedisClientConfig masterConfig) {
 		this.group = group;
 		this.masterConfig = masterConfig;
@@ -41,12 +43,12 @@ final class SentinelLocator implements Locator {
 
 	@Override
 	public List<InetSocketAddress> locate() {
-		ShardAddress.Server known = this.master;
-		if (known == null) {
+		// Only the first round of asking is waited for. Later, the last outcome will do.
+		if (this.master == null && this.failure == null) {
 			this.lock.lock();
 		}
 		else if (!this.lock.tryLock()) {
-			return Locator.resolve(known, this.masterConfig);
+			return Locator.resolve(lastMaster(), this.masterConfig);
 		}
 		try {
 			return Locator.resolve(askInTurn(), this.masterConfig);
@@ -72,9 +74,14 @@ final class SentinelLocator implements Locator {
 				this.preferred = (this.preferred + 1) % this.group.sentinels().size();
 			}
 		}
+		this.failure = failures.toString();
+		return lastMaster();
+	}
+
+	private ShardAddress.Server lastMaster() {
 		ShardAddress.Server known = this.master;
 		if (known == null) {
-			throw new JedisConnectionException("no Sentinel names its master " + failures);
+			throw new JedisConnectionException("no Sentinel names its master " + this.failure);
 		}
 		return known;
 	}

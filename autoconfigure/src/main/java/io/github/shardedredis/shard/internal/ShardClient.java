@@ -1,5 +1,6 @@
 package io.github.shardedredis.shard.internal;
 
+import java.net.ConnectException;
 import java.net.InetSocketAddress;
 import java.net.SocketTimeoutException;
 import java.nio.channels.ClosedChannelException;
@@ -95,14 +96,15 @@ public final class ShardClient implements AutoCloseable {
 			catch (JedisConnectionException ex) {
 				// One connection cut short says little about the server.
 				if (attempt > 1 || isTimeout(ex)) {
-					down(ex);
-					throw this.breaker.refusal();
+					throw unreachable(ex);
+				}
+				if (!this.addresses.isEmpty()) {
+					relocate();
 				}
 			}
 			catch (JedisDataException ex) {
 				JedisDataException explained = explain(ex);
-				// A full server turns new connections away while it serves the old ones.
-				if (this.wires.stream().noneMatch(Wire::isOpen)) {
+				if (!isConnected()) {
 					faulty(describe(explained));
 				}
 				throw notSent(explained);
@@ -110,9 +112,30 @@ public final class ShardClient implements AutoCloseable {
 		}
 	}
 
+	private ShardUnavailableException unreachable(JedisConnectionException failure) {
+		if (isConnected() && !(NestedExceptionUtils.getMostSpecificCause(failure) instanceof ConnectException)) {
+			connectionFailed(failure);
+		}
+		else {
+			down(failure);
+		}
+		return (state() == ShardState.DOWN) ? this.breaker.refusal() : notSent(failure);
+	}
+
+	/** A server may turn new connections away while it serves the old ones. */
+	private boolean isConnected() {
+		return this.sessions.stream().anyMatch(ShardSession::isConnected);
+	}
+
+	/**
+	 * Probes keep the addresses fresh, so a caller seldom waits for DNS or a Sentinel.
+	 */
 	private Wire dial(Handshake handshake) {
-		List<InetSocketAddress> located = this.locator.locate();
-		this.addresses = located;
+		List<InetSocketAddress> located = this.addresses;
+		if (located.isEmpty()) {
+			located = this.locator.locate();
+			this.addresses = located;
+		}
 		Wire wire = Locator.connect(located, this.node.clientConfig());
 		try {
 			this.locator.verify(wire);
@@ -247,6 +270,7 @@ public final class ShardClient implements AutoCloseable {
 		this.wires.forEach(Wire::close);
 		this.wires.clear();
 		this.locator.close();
+		this.addresses = List.of();
 	}
 
 }

@@ -140,11 +140,11 @@ public final class ShardSession {
 			this.pool.evictIdle();
 			this.blockingPool.evictIdle();
 			long deadline = System.nanoTime() + 2 * this.client.timeoutNanos();
-			@Nullable Object[] replies;
-			do {
+			@Nullable Object[] replies = shared().exchange(List.of(command), deadline);
+			while (replies == null) {
+				requireTimeLeft(deadline);
 				replies = shared().exchange(List.of(command), deadline);
 			}
-			while (replies == null);
 			if (replies[0] instanceof JedisDataException error) {
 				throw this.client.explain(error);
 			}
@@ -201,7 +201,6 @@ public final class ShardSession {
 	}
 
 	private PendingReplies sendPooled(List<CommandArguments> commands) {
-		this.client.requireAvailable();
 		Wire wire = this.pool.borrow();
 		try {
 			PendingReplies pending = sendOn(wire, commands);
@@ -256,7 +255,7 @@ public final class ShardSession {
 	private AutoPipeline shared() {
 		while (true) {
 			CompletableFuture<AutoPipeline> current = Objects.requireNonNull(this.shared.get());
-			if (!current.isDone() || (!current.isCompletedExceptionally() && current.join().isOpen())) {
+			if (!current.isDone() || isOpen(current)) {
 				try {
 					return current.join();
 				}
@@ -277,6 +276,15 @@ public final class ShardSession {
 				}
 			}
 		}
+	}
+
+	private static boolean isOpen(CompletableFuture<AutoPipeline> pipeline) {
+		return pipeline.isDone() && !pipeline.isCompletedExceptionally() && pipeline.join().isOpen();
+	}
+
+	/** Whether the shared connection, which probes keep watch over, is open. */
+	boolean isConnected() {
+		return !this.retired && isOpen(Objects.requireNonNull(this.shared.get()));
 	}
 
 	private Wire connectForCaller(Handshake steps) {

@@ -35,14 +35,17 @@ final class Tls {
 		if (factory == null) {
 			factory = SSLContext.getDefault().getSocketFactory();
 		}
-		if (parameters == null) {
-			parameters = new SSLParameters();
-			parameters.setEndpointIdentificationAlgorithm("HTTPS");
-		}
 		String host = socket.getRemoteSocketAddress().getHostString();
 		SSLSocket secured = (SSLSocket) factory.createSocket(socket, host, socket.getPort(), true);
-		secured.setSSLParameters(parameters);
-		socket.expectSince(System.nanoTime());
+		if (parameters != null) {
+			secured.setSSLParameters(parameters);
+		}
+		// Parameters that only choose protocols or ciphers must not turn the check off.
+		SSLParameters effective = secured.getSSLParameters();
+		if (effective.getEndpointIdentificationAlgorithm() == null) {
+			effective.setEndpointIdentificationAlgorithm("HTTPS");
+			secured.setSSLParameters(effective);
+		}
 		secured.startHandshake();
 		HostnameVerifier verifier = config.getHostnameVerifier();
 		if (verifier != null && !verifier.verify(host, secured.getSession())) {

@@ -71,6 +71,10 @@ public final class Wire implements AutoCloseable {
 		}
 		catch (IOException | GeneralSecurityException | RuntimeException ex) {
 			IOUtils.closeQuietly(socket);
+			if (Replies.isError(ex, "ERR unknown command")) {
+				// The server's own words go on to quote the arguments: the password.
+				throw new JedisDataException("ERR unknown command: the server has disabled AUTH or SELECT");
+			}
 			throw (ex instanceof RuntimeException unchecked) ? unchecked : new JedisConnectionException(ex);
 		}
 	}

@@ -1,7 +1,8 @@
 package io.github.shardedredis.shard.internal;
 
 import java.time.Duration;
-import java.util.NoSuchElementException;
+import java.util.concurrent.Semaphore;
+import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
 import java.util.function.Supplier;
 
@@ -30,14 +31,20 @@ final class WirePool {
 
 	private final GenericObjectPool<Wire> pool;
 
+	/**
+	 * The limit is kept here, since the pool would leave its waiters asleep when the room
+	 * that they wait for comes from a failed attempt to connect.
+	 */
+	private final Semaphore turns;
+
 	WirePool(ShardClient client, Supplier<Wire> connector, int size, String setting) {
 		this.client = client;
 		this.setting = setting;
+		this.turns = new Semaphore(size, true);
 		GenericObjectPoolConfig<Wire> config = new GenericObjectPoolConfig<>();
 		config.setJmxEnabled(false);
-		config.setMaxTotal(size);
+		config.setMaxTotal(-1);
 		config.setMaxIdle(size);
-		config.setMaxWait(client.node().options().maxWait());
 		config.setMinEvictableIdleDuration(MAX_IDLE);
 		config.setNumTestsPerEvictionRun(-1);
 		config.setTestOnBorrow(true);
@@ -45,20 +52,38 @@ final class WirePool {
 	}
 
 	Wire borrow() {
-		boolean interrupted = Thread.interrupted();
+		this.client.requireAvailable();
+		if (!takeTurn()) {
+			throw this.client.notSent(new TimeoutException("all " + this.pool.getMaxIdle()
+					+ " connections stayed in use for " + this.client.node().options().maxWait().toMillis()
+					+ " ms. Raise sharded.redis.pool." + this.setting));
+		}
+		Wire wire = null;
 		try {
-			return this.pool.borrowObject();
+			wire = this.pool.borrowObject();
+			return wire;
 		}
 		catch (DataAccessException ex) {
 			throw ex;
 		}
-		catch (NoSuchElementException ex) {
-			throw this.client
-				.notSent(new TimeoutException("all " + this.pool.getMaxTotal() + " connections stayed in use for "
-						+ this.pool.getMaxWaitDuration().toMillis() + " ms. Raise sharded.redis.pool." + this.setting));
-		}
 		catch (Exception ex) {
-			interrupted |= ex instanceof InterruptedException;
+			throw this.client.notSent(ex);
+		}
+		finally {
+			if (wire == null) {
+				this.turns.release();
+			}
+		}
+	}
+
+	private boolean takeTurn() {
+		boolean interrupted = Thread.interrupted();
+		try {
+			return this.turns.tryAcquire(TimeUnit.NANOSECONDS.convert(this.client.node().options().maxWait()),
+					TimeUnit.NANOSECONDS);
+		}
+		catch (InterruptedException ex) {
+			interrupted = true;
 			throw this.client.notSent(ex);
 		}
 		finally {
@@ -74,6 +99,7 @@ final class WirePool {
 	 */
 	void giveBack(Wire wire) {
 		this.pool.returnObject(wire);
+		this.turns.release();
 	}
 
 	void evictIdle() {

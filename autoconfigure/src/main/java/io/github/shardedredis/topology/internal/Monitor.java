@@ -68,11 +68,43 @@ final class Monitor implements Runnable {
 		try {
 			while (Workers
 				.pause((this.topology.current().phase() == Phase.FENCING) ? FENCING_TICK_MILLIS : TICK_MILLIS)) {
-				tick();
+				tickOrSkip();
 			}
 		}
 		catch (RejectedExecutionException ex) {
 			logger.trace("Stopped", ex);
+		}
+	}
+
+	/** Without probes no breaker would close again, so they outlast a shortage. */
+	private void tickOrSkip() {
+		try {
+			tick();
+		}
+		catch (OutOfMemoryError ex) {
+			logger.debug("No memory or thread for a check of the shards", ex);
+		}
+	}
+
+	/** Runs a task in the background, unless the flag says that it is running. */
+	private boolean startOnce(AtomicBoolean running, Runnable task) {
+		if (!running.compareAndSet(false, true)) {
+			return false;
+		}
+		try {
+			this.fleet.workers().execute(() -> {
+				try {
+					task.run();
+				}
+				finally {
+					running.set(false);
+				}
+			});
+			return true;
+		}
+		catch (OutOfMemoryError ex) {
+			running.set(false);
+			throw ex;
 		}
 	}
 
@@ -82,8 +114,8 @@ final class Monitor implements Runnable {
 		if (this.fleet.options().recorded()) {
 			pollNext();
 		}
-		if (this.topology.needsDiscovery() && this.discovering.compareAndSet(false, true)) {
-			this.fleet.workers().execute(this::discover);
+		if (this.topology.needsDiscovery()) {
+			startOnce(this.discovering, this::discover);
 		}
 	}
 
@@ -108,9 +140,6 @@ final class Monitor implements Runnable {
 			logger.debug("Cannot settle on a layout", ex);
 			Workers.pause(REFUSED_RETRY_MILLIS);
 		}
-		finally {
-			this.discovering.set(false);
-		}
 	}
 
 	private final class Watch {
@@ -132,25 +161,18 @@ final class Monitor implements Runnable {
 		}
 
 		boolean start() {
-			if (!this.running.compareAndSet(false, true)) {
-				return false;
-			}
-			Monitor.this.fleet.workers().execute(() -> {
-				try {
-					check();
-				}
-				finally {
-					this.running.set(false);
-				}
-			});
-			return true;
+			return startOnce(this.running, this::check);
 		}
 
 		void check() {
 			try {
 				followAddress();
+				boolean wasDown = this.client.state() == ShardState.DOWN;
 				probe(Monitor.this.topology.current());
-				this.client.up();
+				// A failure that callers have met meanwhile may be newer than this reply.
+				if (wasDown || this.client.state() != ShardState.DOWN) {
+					this.client.up();
+				}
 			}
 			catch (LayoutException ex) {
 				this.client.faulty(ShardClient.describe(ex));
@@ -181,7 +203,9 @@ final class Monitor implements Runnable {
 			ShardSession session = layout.session(this.client.name());
 			LayoutRecord record = layout.record();
 			if (record == null || !layout.members().contains(session)) {
-				session.probe(Commands.of(Protocol.Command.PING));
+				// A server that discovery finds faulty may well answer PING.
+				session.probe(Monitor.this.fleet.options().recorded() ? Monitor.this.fleet.store().poll()
+						: Commands.of(Protocol.Command.PING));
 				return;
 			}
 			List<String> held = Replies.list(session.probe(Monitor.this.fleet.store().poll()))
