@@ -1,0 +1,95 @@
+package io.github.shardedredis.reshard.chaos;
+
+import java.io.BufferedReader;
+import java.io.IOException;
+import java.io.InputStreamReader;
+import java.nio.charset.StandardCharsets;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.List;
+import java.util.Map;
+import java.util.Random;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+
+import org.springframework.util.StringUtils;
+import redis.clients.jedis.HostAndPort;
+
+import io.github.shardedredis.Instance;
+import io.github.shardedredis.reshard.ReshardOptions;
+import io.github.shardedredis.reshard.Resharder;
+import io.github.shardedredis.ring.Shard;
+import io.github.shardedredis.shard.ShardListener;
+import io.github.shardedredis.topology.internal.Workers;
+
+/**
+ * The main class of an application under chaos. It works until its input ends. Each line
+ * of input names shards to drain, and is answered when that reshard has ended or failed.
+ */
+final class Application {
+
+	static final String READY = "> ready";
+
+	static final String DONE = "> done";
+
+	private static final int THREADS = 4;
+
+	private static final int KEYS_PER_SECOND = 1200;
+
+	private Application() {
+	}
+
+	/** Takes a name, a seed, the journal, and the address of each shard. */
+	public static void main(String[] args) throws IOException {
+		Random random = new Random(Long.parseLong(args[1]));
+		Instance instance = instance(List.of(args).subList(3, args.length)).timeout(Duration.ofSeconds(2)).start();
+		instance.factory().setShardListener((shard) -> new Hiccups(new Random(random.nextLong())));
+		Resharder resharder = new Resharder(instance.factory());
+		resharder.afterPropertiesSet();
+		Journal journal = new Journal(Path.of(args[2]));
+		for (int i = 0; i < THREADS; i++) {
+			Workload workload = new Workload(instance.template(), journal, args[0] + "." + i, random.nextLong());
+			Thread thread = new Thread(() -> Stream.generate(() -> workload).forEach(Workload::next));
+			thread.setDaemon(true);
+			thread.start();
+		}
+		System.out.println(READY);
+		new BufferedReader(new InputStreamReader(System.in, StandardCharsets.UTF_8)).lines().forEach((line) -> {
+			Map<String, Integer> weights = StringUtils.commaDelimitedListToSet(line)
+				.stream()
+				.collect(Collectors.toMap((name) -> name, (name) -> 0));
+			// Forced, since the test itself is connected to a shard.
+			resharder.start(new ReshardOptions(weights, KEYS_PER_SECOND, false, true))
+				.whenComplete((none, failure) -> System.out.println((failure != null) ? "> " + failure : DONE));
+		});
+	}
+
+	static Instance instance(List<String> addresses) {
+		Instance instance = new Instance();
+		for (int i = 0; i < addresses.size(); i++) {
+			HostAndPort address = HostAndPort.from(addresses.get(i));
+			instance.node(Shard.named("shard-" + i, 1), address.getHost(), address.getPort());
+		}
+		return instance;
+	}
+
+	/**
+	 * Holds a thread up between two round trips now and then, as a busy scheduler does. A
+	 * signal alone would seldom land between two given steps of a move.
+	 */
+	private record Hiccups(Random random) implements ShardListener {
+
+		@Override
+		public void completed(int commands, int errors, long nanos) {
+			if (this.random.nextInt(60) == 0) {
+				Workers.pause(this.random.nextInt(120));
+			}
+		}
+
+		@Override
+		public void flushed(int commands) {
+		}
+
+	}
+
+}

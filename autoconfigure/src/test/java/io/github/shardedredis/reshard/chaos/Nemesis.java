@@ -1,0 +1,195 @@
+package io.github.shardedredis.reshard.chaos;
+
+import java.io.IOException;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.List;
+import java.util.Random;
+import java.util.concurrent.Callable;
+import java.util.concurrent.Executors;
+import java.util.concurrent.Future;
+import java.util.concurrent.ScheduledExecutorService;
+import java.util.concurrent.TimeUnit;
+import java.util.stream.IntStream;
+
+import redis.clients.jedis.Jedis;
+
+import io.github.shardedredis.test.Relay;
+import io.github.shardedredis.topology.LayoutOptions;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.awaitility.Awaitility.await;
+
+/**
+ * Runs three applications, has them reshard, and meanwhile kills and pauses them and cuts
+ * their connections. The seed decides every choice, though not how threads interleave.
+ */
+final class Nemesis implements AutoCloseable {
+
+	/** Requests of the reshard and of callers whose replies are worth losing. */
+	private static final List<String> REQUESTS = List.of("RESTORE", "RENAME", "DUMP", "WATCH", "guard:", "KILL",
+			"'format'", "SCAN", "INCR", "RPUSH", "EXEC");
+
+	private final Random random;
+
+	private final Path directory;
+
+	private final List<Relay> relays;
+
+	private final Jedis arbiter;
+
+	private final List<Jvm> jvms = new ArrayList<>();
+
+	private final List<String> faults = new ArrayList<>();
+
+	private final ScheduledExecutorService cutter = Executors.newSingleThreadScheduledExecutor();
+
+	private int launched;
+
+	/**
+	 * Takes a relay to each shard, and a connection to the first, which sees each epoch
+	 * first.
+	 */
+	Nemesis(Random random, Path directory, List<Relay> relays, Jedis arbiter) {
+		this.random = random;
+		this.directory = directory;
+		this.relays = relays;
+		this.arbiter = arbiter;
+	}
+
+	/**
+	 * Grows the ring to five shards, and drains three. One driver is killed, the other
+	 * paused.
+	 */
+	void run() throws Exception {
+		for (int i = 0; i < 3; i++) {
+			launch();
+		}
+		for (Jvm jvm : this.jvms) {
+			jvm.awaitReady();
+		}
+		Random cuts = new Random(this.random.nextLong());
+		Future<?> cutting = this.cutter.scheduleWithFixedDelay(() -> cut(cuts), 0, 100, TimeUnit.MILLISECONDS);
+		boolean killFirst = this.random.nextBoolean();
+		reshard(List.of(), killFirst);
+		List<String> names = new ArrayList<>(IntStream.range(0, 5).mapToObj((i) -> "shard-" + i).toList());
+		Collections.shuffle(names, this.random);
+		reshard(names.subList(0, 3), !killFirst);
+		// Time for whoever was paused last to do harm.
+		sleep(150, 250);
+		assertThat(cutting).as("the cutting of connections").isNotDone();
+		assertThat(this.jvms).allMatch(Jvm::isAlive);
+	}
+
+	private void launch() throws IOException {
+		this.jvms.add(new Jvm("app" + this.launched++, this.random.nextLong(), this.directory,
+				this.relays.stream().map(Relay::address).toList()));
+	}
+
+	private void cut(Random cuts) {
+		Relay relay = this.relays.get(cuts.nextInt(this.relays.size()));
+		if (cuts.nextInt(3) == 0) {
+			relay.cut();
+		}
+		else {
+			relay.cutAfterNextRequestContaining(REQUESTS.get(cuts.nextInt(REQUESTS.size())));
+		}
+	}
+
+	private void reshard(List<String> drained, boolean kill) throws Exception {
+		// The youngest may still be starting.
+		Collections.shuffle(this.jvms.subList(0, 2), this.random);
+		Jvm driver = this.jvms.get(0);
+		Jvm sleeper = this.jvms.get(1);
+		Jvm third = this.jvms.get(2);
+		boolean whileFencing = this.random.nextBoolean();
+		this.faults.add("draining %s: driver %s %s while %s, %s paused over the fence".formatted(drained, driver,
+				kill ? "killed" : "paused", whileFencing ? "fencing" : "moving", sleeper));
+		long stable = epoch();
+		sleeper.pause();
+		start(driver, drained, stable);
+		if (whileFencing) {
+			sleep(0, 300);
+			strike(driver, kill);
+		}
+		awaitEpoch(stable + 2);
+		sleep(100, 300);
+		if (!whileFencing) {
+			strike(driver, kill);
+		}
+		sleeper.resume();
+		for (int i = 0; i < 3; i++) {
+			Jvm victim = this.random.nextBoolean() ? sleeper : third;
+			sleep(20, 100);
+			victim.pause();
+			sleep(50, 200);
+			victim.resume();
+		}
+		// The driver wakes to find a rival at work, or the work all done.
+		if (this.random.nextBoolean()) {
+			driver.resume();
+		}
+		awaitEpoch(stable + 3);
+		driver.resume();
+		if (!kill) {
+			assertThat(driver.nextAnswer()).as("the future of %s", driver).isEqualTo(Application.DONE);
+		}
+	}
+
+	/** A cut connection can fail the checks, which changes nothing. */
+	private void start(Jvm driver, List<String> drained, long stable) throws Exception {
+		List<String> refusals = new ArrayList<>();
+		do {
+			assertThat(refusals).hasSizeLessThan(30);
+			driver.reshard(drained);
+			awaitUntil(() -> epoch() > stable || driver.hasAnswer());
+			if (epoch() == stable) {
+				refusals.add(driver.nextAnswer());
+				Thread.sleep(50L * refusals.size());
+			}
+		}
+		while (epoch() == stable);
+	}
+
+	private void strike(Jvm victim, boolean kill) throws Exception {
+		if (kill) {
+			victim.close();
+			this.jvms.remove(victim);
+			launch();
+		}
+		else {
+			victim.pause();
+		}
+	}
+
+	private long epoch() {
+		return Long.parseLong(this.arbiter.hget(LayoutOptions.DEFAULTS.keyPrefix() + "layout", "epoch"));
+	}
+
+	private void awaitEpoch(long epoch) {
+		awaitUntil(() -> epoch() >= epoch);
+	}
+
+	private void awaitUntil(Callable<Boolean> condition) {
+		await(toString()).atMost(ChaosTests.PATIENCE).pollInterval(Duration.ofMillis(10)).until(condition);
+	}
+
+	private void sleep(int least, int most) throws InterruptedException {
+		Thread.sleep(this.random.nextInt(least, most));
+	}
+
+	@Override
+	public void close() throws InterruptedException {
+		this.jvms.forEach(Jvm::close);
+		this.cutter.shutdown();
+		assertThat(this.cutter.awaitTermination(ChaosTests.PATIENCE.toSeconds(), TimeUnit.SECONDS)).isTrue();
+	}
+
+	@Override
+	public String toString() {
+		return String.join("; ", this.faults);
+	}
+
+}

@@ -1,0 +1,39 @@
+package io.github.shardedredis.reshard.chaos;
+
+/**
+ * One command, and what Redis does with it. A value is a number or, for a list, its
+ * elements with commas between them.
+ */
+record Step(Kind kind, String key, long argument) {
+
+	/** The value of a key that does not exist. */
+	static final String ABSENT = "-";
+
+	static final String OK = "OK";
+
+	String valueAfter(String value) {
+		return switch (this.kind) {
+			case GET, LRANGE -> value;
+			case SET -> Long.toString(this.argument);
+			case DEL -> ABSENT;
+			case INCR -> Long.toString(value.equals(ABSENT) ? 1 : Long.parseLong(value) + 1);
+			case RPUSH -> (value.equals(ABSENT) ? "" : value + ",") + this.argument;
+		};
+	}
+
+	String replyTo(String value) {
+		return switch (this.kind) {
+			case GET, LRANGE, INCR -> valueAfter(value);
+			case SET -> OK;
+			case DEL -> value.equals(ABSENT) ? "0" : "1";
+			case RPUSH -> Integer.toString(valueAfter(value).split(",").length);
+		};
+	}
+
+	enum Kind {
+
+		GET, SET, INCR, DEL, RPUSH, LRANGE
+
+	}
+
+}
