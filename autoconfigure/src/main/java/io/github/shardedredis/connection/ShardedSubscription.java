@@ -3,6 +3,7 @@ package io.github.shardedredis.connection;
 import java.util.Arrays;
 import java.util.LinkedHashSet;
 import java.util.List;
+import java.util.Map;
 import java.util.Queue;
 import java.util.Set;
 import java.util.concurrent.ArrayBlockingQueue;
@@ -20,6 +21,7 @@ import java.util.concurrent.atomic.AtomicReference;
 import java.util.concurrent.locks.ReentrantLock;
 import java.util.function.Consumer;
 import java.util.function.ObjLongConsumer;
+import java.util.stream.Collectors;
 
 import org.jspecify.annotations.Nullable;
 import org.springframework.data.redis.RedisConnectionFailureException;
@@ -28,6 +30,7 @@ import org.springframework.data.redis.connection.MessageListener;
 import org.springframework.data.redis.connection.SubscriptionListener;
 import org.springframework.data.redis.connection.util.AbstractSubscription;
 
+import io.github.shardedredis.shard.internal.ShardClient;
 import io.github.shardedredis.topology.internal.Fleet;
 import io.github.shardedredis.topology.internal.Topology;
 
@@ -50,7 +53,7 @@ final class ShardedSubscription extends AbstractSubscription {
 
 	private final SubscriptionListener subscriptionListener;
 
-	private final List<SubscriptionLink> links;
+	private final Map<String, SubscriptionLink> links;
 
 	private final BlockingQueue<Runnable> events = new ArrayBlockingQueue<>(MAX_UNDELIVERED);
 
@@ -79,13 +82,13 @@ final class ShardedSubscription extends AbstractSubscription {
 		Fleet fleet = topology.fleet();
 		ConcurrentMap<Object, SubscriptionLink> linksByServer = new ConcurrentHashMap<>();
 		this.links = ((shard != null) ? List.of(fleet.client(shard)) : fleet.clients()).stream()
-			.map((client) -> new SubscriptionLink(this, fleet, client, linksByServer))
-			.toList();
+			.collect(Collectors.toMap(ShardClient::name,
+					(client) -> new SubscriptionLink(this, topology, client, linksByServer)));
 	}
 
 	void dispatchUntilClosed() {
 		try {
-			this.links.forEach(this::start);
+			this.links.values().forEach(this::start);
 			while (isAlive()) {
 				Runnable event = this.events.poll(POLL_MILLIS, TimeUnit.MILLISECONDS);
 				if (event != null) {
@@ -141,7 +144,7 @@ final class ShardedSubscription extends AbstractSubscription {
 		for (Request request = this.unconfirmed.peek(); request != null; request = this.unconfirmed.peek()) {
 			long asked = request.version();
 			if (System.nanoTime() - request.madeAt() < MAX_CONFIRMATION_NANOS
-					&& !this.links.stream().allMatch((link) -> link.hasSettled(asked))) {
+					&& !this.links.values().stream().allMatch((link) -> link.hasSettled(asked))) {
 				return;
 			}
 			// A link reports a denial before it settles.
@@ -171,6 +174,10 @@ final class ShardedSubscription extends AbstractSubscription {
 					: this.subscriptionListener::onChannelUnsubscribed;
 			callback.accept(topic.bytes(), this.confirmed.size());
 		}
+	}
+
+	@Nullable SubscriptionLink link(String shard) {
+		return this.links.get(shard);
 	}
 
 	Set<Topic> wanted() {
@@ -224,7 +231,7 @@ final class ShardedSubscription extends AbstractSubscription {
 							: new CompletableFuture<>());
 			this.unconfirmed.add(request);
 			this.version.set(request.version());
-			this.links.forEach((link) -> link.update(topics, request.version()));
+			this.links.values().forEach((link) -> link.update(topics, request.version()));
 			wake();
 			return request;
 		}
@@ -274,7 +281,7 @@ final class ShardedSubscription extends AbstractSubscription {
 
 	@Override
 	protected void doClose() {
-		this.links.forEach(SubscriptionLink::disconnect);
+		this.links.values().forEach(SubscriptionLink::disconnect);
 		wake();
 	}
 

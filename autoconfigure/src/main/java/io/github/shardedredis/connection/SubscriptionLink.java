@@ -9,6 +9,7 @@ import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ConcurrentMap;
 import java.util.concurrent.CopyOnWriteArraySet;
 import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicLong;
 import java.util.concurrent.locks.ReentrantLock;
 
 import org.apache.commons.logging.Log;
@@ -26,6 +27,7 @@ import io.github.shardedredis.shard.internal.Replies;
 import io.github.shardedredis.shard.internal.ShardClient;
 import io.github.shardedredis.shard.internal.Wire;
 import io.github.shardedredis.topology.internal.Fleet;
+import io.github.shardedredis.topology.internal.Topology;
 import io.github.shardedredis.topology.internal.Workers;
 
 /**
@@ -58,30 +60,42 @@ final class SubscriptionLink {
 	/** What is subscribed to on the server, and the topics that each stands for. */
 	private final Map<Topic, Set<Topic>> subscribed = new ConcurrentHashMap<>();
 
-	/** Guards writing to the wire, changes to the map above, and the two fields below. */
+	/**
+	 * Guards writing to the wire, changes to the map above, and the next three fields.
+	 */
 	private final ReentrantLock writing = new ReentrantLock();
 
 	private long sentVersion;
 
 	private boolean speaksForServer;
 
+	private long pings;
+
 	/** This field and the next two belong to the link's own thread. */
-	private Object server = this;
+	private final ChannelHandover handover;
 
 	private boolean established;
 
 	private boolean lossReported;
 
+	private volatile Object server = this;
+
 	private volatile @Nullable Wire wire;
+
+	/** How many of the pings are answered, or never will be. */
+	private final AtomicLong pongs = new AtomicLong();
+
+	private volatile @Nullable SubscriptionLink waitingFor;
 
 	private volatile long confirmedVersion;
 
 	private volatile boolean failing;
 
-	SubscriptionLink(ShardedSubscription subscription, Fleet fleet, ShardClient client,
+	SubscriptionLink(ShardedSubscription subscription, Topology topology, ShardClient client,
 			ConcurrentMap<Object, SubscriptionLink> linksByServer) {
 		this.subscription = subscription;
-		this.fleet = fleet;
+		this.fleet = topology.fleet();
+		this.handover = new ChannelHandover(topology);
 		this.client = client;
 		this.database = client.node().clientConfig().getDatabase();
 		this.linksByServer = linksByServer;
@@ -136,7 +150,10 @@ final class SubscriptionLink {
 	}
 
 	private void detach() {
-		this.wire = null;
+		locked(() -> {
+			this.wire = null;
+			this.pongs.set(this.pings);
+		});
 		this.failing = true;
 		this.linksByServer.remove(this.server, this);
 		this.subscription.wake();
@@ -151,7 +168,9 @@ final class SubscriptionLink {
 		long heardAt = System.nanoTime();
 		boolean asked = false;
 		while (isWanted() && this.client.isAt(opened)) {
-			if (opened.awaitReply(TimeUnit.MILLISECONDS.toNanos(TICK_MILLIS))) {
+			boolean heard = opened.awaitReply(TimeUnit.MILLISECONDS.toNanos(TICK_MILLIS));
+			this.handover.followRing();
+			if (heard) {
 				handle(opened.read());
 				heardAt = System.nanoTime();
 				asked = false;
@@ -160,7 +179,7 @@ final class SubscriptionLink {
 				if (asked) {
 					throw new JedisConnectionException("no reply to PING");
 				}
-				locked(() -> update(List.of(), this.sentVersion));
+				ping();
 				heardAt = System.nanoTime();
 				asked = true;
 			}
@@ -200,6 +219,7 @@ final class SubscriptionLink {
 
 	private void handlePong(long version) {
 		this.established = true;
+		this.pongs.incrementAndGet();
 		this.confirmedVersion = version;
 		this.subscription.wake();
 		if (this.lossReported) {
@@ -212,9 +232,60 @@ final class SubscriptionLink {
 		if (Topic.isInternal(channel, body, this.fleet.keys())) {
 			return;
 		}
+		String formerShard = this.handover.shardToDrain(channel, (shard) -> speakerFor(shard) == this);
+		if (formerShard != null) {
+			awaitDrained(speakerFor(formerShard));
+		}
 		for (Topic topic : this.subscribed.getOrDefault(source, Set.of())) {
 			this.subscription.deliver(topic, topic.equals(source) ? channel : Topic.renumber(channel, this.database, 0),
 					body);
+		}
+	}
+
+	/** Returns the link on which a shard's channels arrive, if one is connected. */
+	private @Nullable SubscriptionLink speakerFor(String shard) {
+		SubscriptionLink link = this.subscription.link(shard);
+		return (link != null) ? this.linksByServer.get(link.server) : null;
+	}
+
+	/**
+	 * Waits until another link has passed on all that its server has published so far, or
+	 * has lost its connection.
+	 */
+	private void awaitDrained(@Nullable SubscriptionLink other) throws InterruptedException {
+		if (other == null) {
+			return;
+		}
+		long mark = other.ping();
+		this.waitingFor = other;
+		try {
+			while (other.pongs.get() < mark && isWanted() && !waitsForItself()) {
+				Thread.sleep(1);
+			}
+		}
+		finally {
+			this.waitingFor = null;
+		}
+	}
+
+	/** Shards that trade channels with each other would otherwise wait for ever. */
+	private boolean waitsForItself() {
+		SubscriptionLink next = this.waitingFor;
+		for (int steps = this.fleet.clients().size(); steps > 0 && next != null && next != this; steps--) {
+			next = next.waitingFor;
+		}
+		return next == this;
+	}
+
+	/** Returns the count of pongs that will include the answer. */
+	private long ping() {
+		this.writing.lock();
+		try {
+			update(List.of(), this.sentVersion);
+			return this.pings;
+		}
+		finally {
+			this.writing.unlock();
 		}
 	}
 
@@ -239,6 +310,7 @@ final class SubscriptionLink {
 				.filter((topic) -> this.speaksForServer || topic.isAboutOwnDatabase())
 				.forEach((topic) -> reconcile(topic, commands));
 			this.sentVersion = version;
+			this.pings++;
 			commands.add(Commands.of(Protocol.Command.PING, version));
 			try {
 				current.write(commands);

@@ -1,6 +1,7 @@
 package io.github.shardedredis.connection;
 
 import java.util.List;
+import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.TimeUnit;
@@ -25,6 +26,11 @@ import redis.clients.jedis.params.ClientKillParams;
 import redis.clients.jedis.util.SafeEncoder;
 
 import io.github.shardedredis.Instance;
+import io.github.shardedredis.reshard.ReshardOptions;
+import io.github.shardedredis.reshard.Resharder;
+import io.github.shardedredis.ring.HashRing;
+import io.github.shardedredis.ring.KeyHash;
+import io.github.shardedredis.ring.Placement;
 import io.github.shardedredis.test.RedisServer;
 import io.github.shardedredis.test.RedisShards;
 
@@ -211,15 +217,7 @@ class PubSubTests {
 	void slowListenerMissesNothingAndHoldsUpNoCommand() throws Exception {
 		start();
 		CompletableFuture<Void> release = new CompletableFuture<>();
-		Inbox slow = new Inbox() {
-
-			@Override
-			public void onMessage(Message message, byte[] pattern) {
-				release.join();
-				super.onMessage(message, pattern);
-			}
-
-		};
+		Inbox slow = stalledUntil(release);
 		this.container.addMessageListener(slow, ChannelTopic.of("news"));
 		Inbox.awaitTopics(this.servers, 1);
 		try {
@@ -232,6 +230,70 @@ class PubSubTests {
 			release.complete(null);
 		}
 		assertThat(slow.await(10_000)).isEqualTo(numbered(10_000));
+	}
+
+	@Test
+	void listenerThatIsBehindKeepsTheOrderWhenItsChannelChangesShard() throws Exception {
+		start();
+		CompletableFuture<Void> release = new CompletableFuture<>();
+		Inbox slow = stalledUntil(release);
+		this.container.addMessageListener(slow, ChannelTopic.of("news"));
+		Inbox.awaitTopics(this.servers, 1);
+		try {
+			publishInAPipeline(0, 3000);
+			String owner = this.instance.factory().getRing().shardFor("news").name();
+			reshard(this.instance, ReshardOptions.DEFAULTS.withWeights(Map.of(owner, 0)));
+			publishInAPipeline(3000, 6000);
+		}
+		finally {
+			release.complete(null);
+		}
+		assertThat(slow.await(6000)).isEqualTo(numbered(6000));
+	}
+
+	@Test
+	void shardsThatTradeChannelsDoNotWaitForEachOther() throws Exception {
+		start();
+		CompletableFuture<Void> release = new CompletableFuture<>();
+		Inbox slow = stalledUntil(release);
+		this.container.addMessageListener(slow, PatternTopic.of("news*"));
+		Inbox.awaitTopics(this.servers, 1);
+		Runnable publish = () -> IntStream.range(0, 1500)
+			.forEach((i) -> this.instance.template().convertAndSend("news" + i % 100, ""));
+		try (Instance driver = Instance.of(shards.servers())
+			.ring((members) -> HashRing.of(Placement.JEDIS_3, KeyHash.MURMUR, true, members))
+			.start()) {
+			publish.run();
+			reshard(driver, ReshardOptions.DEFAULTS.forced());
+			publish.run();
+		}
+		finally {
+			release.complete(null);
+		}
+		assertThat(slow.await(3000)).hasSize(3000);
+	}
+
+	private static void reshard(Instance driver, ReshardOptions options) throws Exception {
+		Resharder resharder = new Resharder(driver.factory());
+		resharder.afterPropertiesSet();
+		try {
+			resharder.start(options).get(60, TimeUnit.SECONDS);
+		}
+		finally {
+			resharder.destroy();
+		}
+	}
+
+	private static Inbox stalledUntil(CompletableFuture<Void> release) {
+		return new Inbox() {
+
+			@Override
+			public void onMessage(Message message, byte[] pattern) {
+				release.join();
+				super.onMessage(message, pattern);
+			}
+
+		};
 	}
 
 	private void publishInAPipeline(int from, int to) {

@@ -20,9 +20,14 @@ import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.springframework.core.task.SimpleAsyncTaskExecutor;
 import org.springframework.core.task.SyncTaskExecutor;
+import org.springframework.data.redis.connection.stream.Consumer;
+import org.springframework.data.redis.connection.stream.ReadOffset;
+import org.springframework.data.redis.connection.stream.StreamOffset;
+import org.springframework.data.redis.core.StreamOperations;
 import org.springframework.data.redis.core.script.RedisScript;
 import org.springframework.data.redis.listener.PatternTopic;
 import org.springframework.data.redis.listener.RedisMessageListenerContainer;
+import org.springframework.data.redis.stream.StreamMessageListenerContainer;
 import org.springframework.integration.redis.util.RedisLockRegistry;
 import org.springframework.integration.redis.util.RedisLockRegistry.RedisLockType;
 import org.springframework.session.data.redis.RedisIndexedSessionRepository;
@@ -128,6 +133,26 @@ class LiveReshardTests {
 		}
 		finally {
 			container.destroy();
+		}
+	}
+
+	@Test
+	void streamContainerFollowsItsStream() throws Exception {
+		String key = this.driver.keyOn("shard-0", "stream");
+		StreamOperations<String, String, String> streams = this.driver.template().opsForStream();
+		streams.createGroup(key, ReadOffset.from("0"), "group");
+		Queue<Integer> received = new ConcurrentLinkedQueue<>();
+		var container = StreamMessageListenerContainer.create(this.other.factory());
+		container.receiveAutoAck(Consumer.from("group", "one"), StreamOffset.create(key, ReadOffset.lastConsumed()),
+				(record) -> received.add(Integer.valueOf(record.getValue().get("n"))));
+		container.start();
+		try {
+			int count = reshardDuring(List.of((i) -> streams.add(key, Map.of("n", "" + i)))).get(0);
+			Applications.patiently().until(() -> received.size() >= count);
+			assertThat(received).containsExactlyElementsOf(IntStream.range(0, count).boxed().toList());
+		}
+		finally {
+			container.stop();
 		}
 	}
 

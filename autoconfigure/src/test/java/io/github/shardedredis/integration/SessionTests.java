@@ -7,6 +7,7 @@ import java.util.Set;
 import java.util.stream.IntStream;
 
 import org.junit.jupiter.api.AutoClose;
+import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 import org.springframework.boot.test.context.runner.WebApplicationContextRunner;
@@ -79,6 +80,15 @@ class SessionTests {
 			assertThat(sessions.reported(SessionCreatedEvent.class)).hasSize(500).doesNotHaveDuplicates();
 			assertThat(Applications.keysByShard(this.shards, database, "*:index:*")).allMatch(Set::isEmpty);
 		});
+	}
+
+	@Test
+	void indexedSessionsStartWhileAShardIsDownOnlyIfTheyNeedNotConfigureIt() {
+		Applications.on(this.shards).run((context) -> assertThat(context).hasNotFailed());
+		this.shards.get(1).stop();
+		application("indexed", 0).run((context) -> assertThat(context).getFailure().hasMessageContaining("shard-1"));
+		application("indexed", 0).withPropertyValues("spring.session.data.redis.configure-action=none")
+			.run((context) -> assertThat(context).hasNotFailed());
 	}
 
 	private static List<String> logIn200Times(ApplicationContext context, String expiringKey) {
