@@ -20,7 +20,6 @@ import redis.clients.jedis.util.SafeEncoder;
 import io.github.shardedredis.test.RedisServer;
 
 import static org.assertj.core.api.Assertions.assertThat;
-import static org.awaitility.Awaitility.await;
 
 /** Records messages as {@code channel=body}, in the order of their delivery. */
 class Inbox implements MessageListener {
@@ -36,7 +35,7 @@ class Inbox implements MessageListener {
 		return List.copyOf(this.messages);
 	}
 
-	List<String> await(int count) {
+	List<String> awaitMessages(int count) {
 		patiently().untilAsserted(() -> assertThat(this.messages).hasSizeGreaterThanOrEqualTo(count));
 		return messages();
 	}

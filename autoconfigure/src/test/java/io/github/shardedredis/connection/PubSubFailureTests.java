@@ -73,13 +73,13 @@ class PubSubFailureTests {
 		listen();
 		this.shards.get(1).stop();
 		Inbox.publishOn(this.shards.get(0), "news", "meanwhile");
-		this.inbox.await(1);
+		this.inbox.awaitMessages(1);
 		this.container.addMessageListener(this.inbox, PatternTopic.of("sport.*"));
 		this.shards.get(1).restart();
 		Inbox.awaitTopics(this.shards.servers(), 2);
 		Inbox.publishOn(this.shards.get(1), "news", "again");
 		Inbox.publishOn(this.shards.get(1), "sport.golf", "too");
-		assertThat(this.inbox.await(3)).containsExactly("news=meanwhile", "news=again", "sport.golf=too");
+		assertThat(this.inbox.awaitMessages(3)).containsExactly("news=meanwhile", "news=again", "sport.golf=too");
 	}
 
 	@Test
@@ -90,11 +90,11 @@ class PubSubFailureTests {
 		this.container.addMessageListener(this.inbox, NEWS);
 		Inbox.awaitTopics(List.of(this.shards.get(0)), 1);
 		Inbox.publishOn(this.shards.get(0), "news", "meanwhile");
-		this.inbox.await(1);
+		this.inbox.awaitMessages(1);
 		this.shards.get(1).restart();
 		Inbox.awaitTopics(this.shards.servers(), 1);
 		Inbox.publishOn(this.shards.get(1), "news", "late");
-		assertThat(this.inbox.await(2)).containsExactly("news=meanwhile", "news=late");
+		assertThat(this.inbox.awaitMessages(2)).containsExactly("news=meanwhile", "news=late");
 	}
 
 	@Test
@@ -106,7 +106,7 @@ class PubSubFailureTests {
 		this.shards.get(1).thaw();
 		Inbox.awaitTopics(this.shards.servers(), 1);
 		Inbox.publishOn(this.shards.get(1), "news", "thawed");
-		assertThat(this.inbox.await(1)).containsExactly("news=thawed");
+		assertThat(this.inbox.awaitMessages(1)).containsExactly("news=thawed");
 	}
 
 	@Test
@@ -127,7 +127,7 @@ class PubSubFailureTests {
 		Inbox.patiently().until(() -> Inbox.subscribers(this.shards.get(2)) >= 2);
 		Inbox.publishOn(this.shards.get(2), "news", "first");
 		Inbox.publishOn(this.shards.get(2), "news", "second");
-		assertThat(this.inbox.await(2)).containsExactly("news=first", "news=second");
+		assertThat(this.inbox.awaitMessages(2)).containsExactly("news=first", "news=second");
 	}
 
 	@Test
@@ -161,7 +161,7 @@ class PubSubFailureTests {
 			.withMessageContainingAll("NOPERM", "shard-1");
 		Inbox.awaitTopics(this.shards.servers(), 1);
 		Inbox.publishOn(this.shards.get(1), "news", "still");
-		assertThat(this.inbox.await(1)).containsExactly("news=still");
+		assertThat(this.inbox.awaitMessages(1)).containsExactly("news=still");
 	}
 
 	private void startWithOnlyNewsAllowedOnOneShard() {

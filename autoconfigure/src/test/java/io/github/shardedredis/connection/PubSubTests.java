@@ -137,11 +137,11 @@ class PubSubTests {
 			}
 		}
 		List<String> keys = setAKeyOnEachShard();
-		both.await(6);
+		both.awaitMessages(6);
 		drain();
-		assertThat(this.inbox.await(3))
+		assertThat(this.inbox.awaitMessages(3))
 			.containsExactlyInAnyOrderElementsOf(keys.stream().map((key) -> "__keyevent@0__:set=" + key).toList());
-		assertThat(byKey.await(3))
+		assertThat(byKey.awaitMessages(3))
 			.containsExactlyInAnyOrderElementsOf(keys.stream().map((key) -> "__keyspace@0__:" + key + "=set").toList());
 		assertThat(both.messages()).hasSize(6).containsAll(this.inbox.messages()).containsAll(byKey.messages());
 	}
@@ -210,7 +210,7 @@ class PubSubTests {
 		Inbox.awaitTopics(this.servers, 1);
 		IntStream.range(0, 1000).forEach((i) -> this.instance.template().convertAndSend("news", "" + i));
 		publishInAPipeline(1000, 2000);
-		assertThat(this.inbox.await(2000)).isEqualTo(numbered(2000));
+		assertThat(this.inbox.awaitMessages(2000)).isEqualTo(numbered(2000));
 	}
 
 	@Test
@@ -229,7 +229,7 @@ class PubSubTests {
 		finally {
 			release.complete(null);
 		}
-		assertThat(slow.await(10_000)).isEqualTo(numbered(10_000));
+		assertThat(slow.awaitMessages(10_000)).isEqualTo(numbered(10_000));
 	}
 
 	@Test
@@ -248,7 +248,7 @@ class PubSubTests {
 		finally {
 			release.complete(null);
 		}
-		assertThat(slow.await(6000)).isEqualTo(numbered(6000));
+		assertThat(slow.awaitMessages(6000)).isEqualTo(numbered(6000));
 	}
 
 	@Test
@@ -270,7 +270,7 @@ class PubSubTests {
 		finally {
 			release.complete(null);
 		}
-		assertThat(slow.await(3000)).hasSize(3000);
+		assertThat(slow.awaitMessages(3000)).hasSize(3000);
 	}
 
 	private static void reshard(Instance driver, ReshardOptions options) throws Exception {
@@ -315,10 +315,10 @@ class PubSubTests {
 		this.container.addMessageListener(second, ChannelTopic.of("news"));
 		Inbox.awaitTopics(this.servers, 1);
 		this.instance.template().convertAndSend("news", "both");
-		second.await(1);
+		second.awaitMessages(1);
 		this.container.removeMessageListener(this.inbox);
 		this.instance.template().convertAndSend("news", "second");
-		second.await(2);
+		second.awaitMessages(2);
 		this.container.removeMessageListener(second);
 		Inbox.awaitTopics(this.servers, 0);
 		this.container.addMessageListener(this.inbox, ChannelTopic.of("news"));
@@ -388,7 +388,7 @@ class PubSubTests {
 				Inbox.patiently().until(() -> client.publish(END, "") > 0);
 			}
 		}
-		marks.await(this.servers.size());
+		marks.awaitMessages(this.servers.size());
 	}
 
 	private static byte[] bytes(String text) {
