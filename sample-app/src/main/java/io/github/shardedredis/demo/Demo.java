@@ -9,8 +9,10 @@ import java.util.function.BiConsumer;
 import org.springframework.boot.SpringApplication;
 import org.springframework.boot.WebApplicationType;
 import org.springframework.boot.context.event.ApplicationEnvironmentPreparedEvent;
+import org.springframework.context.ApplicationContextInitializer;
 import org.springframework.context.ApplicationListener;
 import org.springframework.context.ConfigurableApplicationContext;
+import org.springframework.context.support.GenericApplicationContext;
 import org.springframework.core.env.ConfigurableEnvironment;
 import org.springframework.core.env.MapPropertySource;
 
@@ -36,6 +38,8 @@ public final class Demo {
 	private final Interruption interruption;
 
 	private final Servers servers = new Servers();
+
+	private final RingPage page = new RingPage();
 
 	private Demo(Options options, Terminal terminal, Interruption interruption) {
 		this.options = options;
@@ -90,7 +94,10 @@ public final class Demo {
 		SpringApplication application = new SpringApplication(SampleApplication.class);
 		application.setAdditionalProfiles("demo");
 		application.setRegisterShutdownHook(false);
-		application.setWebApplicationType(WebApplicationType.NONE);
+		application.setWebApplicationType(this.options.serve ? WebApplicationType.SERVLET : WebApplicationType.NONE);
+		if (this.options.serve) {
+			application.addInitializers((ApplicationContextInitializer<GenericApplicationContext>) this.page::register);
+		}
 		application.addListeners(
 				(ApplicationListener<ApplicationEnvironmentPreparedEvent>) (event) -> prepare(event.getEnvironment()));
 		try {
@@ -112,11 +119,16 @@ public final class Demo {
 			settings.put("sharded.redis.nodes", this.options.nodes);
 		}
 		if (this.options.nodes != null || Servers.areTheUsers(environment)) {
+			if (this.options.serve) {
+				throw DemoException.usage("--serve moves keys and freezes servers, so it runs only on the demo's own. "
+						+ "Leave out --nodes, or whatever sets sharded.redis.nodes.");
+			}
 			settings.put("sharded.redis.layout-record", false);
 			settings.put("sharded.redis.reshard.auto-start-after", "");
 		}
 		else {
 			settings.putAll(this.servers.start());
+			settings.putAll(RingPage.settings(this.options.port));
 		}
 		environment.getPropertySources().addFirst(new MapPropertySource("demo", settings));
 	}
@@ -135,9 +147,26 @@ public final class Demo {
 			return;
 		}
 		introduce(tour, redis.opsForValue()::set);
+		if (this.options.serve) {
+			serve(context, new Traffic(redis, ledger));
+			return;
+		}
 		tour.grow(context.getBean(Resharder.class));
 		tour.verify();
 		tour.showShares();
+	}
+
+	private void serve(ConfigurableApplicationContext context, Traffic traffic) {
+		try (traffic) {
+			String address = this.page.open(context,
+					new Controls(this.servers, context.getBean(ShardedRedisConnectionFactory.class),
+							context.getBean(Resharder.class), traffic, this.options.keys));
+			this.terminal.heading("See the ring at %s", address);
+			this.terminal.line("Ctrl-C stops the application and its servers.");
+			this.interruption.await();
+		}
+		traffic.counts().requireNoneLost();
+		this.terminal.success("%,d verified reads, none lost", traffic.counts().verified());
 	}
 
 	private static void introduce(Tour tour, BiConsumer<String, String> writer) {

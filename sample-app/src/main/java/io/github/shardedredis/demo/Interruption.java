@@ -29,6 +29,10 @@ final class Interruption implements AutoCloseable {
 		return await(this.requested, time);
 	}
 
+	void await() {
+		await(this.requested, Duration.ofMillis(Long.MAX_VALUE));
+	}
+
 	/** Throws if a stop has been requested. */
 	void check() {
 		if (this.requested.getCount() == 0) {
