@@ -2,7 +2,6 @@ package io.github.shardedredis.topology.internal;
 
 import java.util.List;
 import java.util.Map;
-import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
@@ -63,7 +62,7 @@ final class Admission {
 		String place = record.ringId() + " " + member.since() + " " + client.name();
 		if (copy == null || !record.recognizes(copy)) {
 			if (!member.address().equals(this.fleet.address(client.name())) && !this.seen.contains(place)) {
-				throw Refusals.strangeServer(client, member);
+				throw Refusals.strangeServer(client, record, this.fleet.options());
 			}
 			if (copy == null && record.phase() != Phase.FORMING) {
 				requireWitness(client, record);
@@ -160,8 +159,7 @@ final class Admission {
 		List<ShardClient> joining = next.live()
 			.stream()
 			.filter((name) -> !stays(name, next))
-			.filter((name) -> this.fleet.has(name)
-					&& this.fleet.address(name).equals(Objects.requireNonNull(next.members().get(name)).address()))
+			.filter((name) -> this.fleet.has(name) && this.fleet.address(name).equals(next.member(name).address()))
 			.map(this.fleet::client)
 			.toList();
 		this.fleet.visit(Stream.concat(staying.stream().skip(1), joining.stream()).toList(),

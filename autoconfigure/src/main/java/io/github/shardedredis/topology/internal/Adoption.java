@@ -4,6 +4,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
+import java.util.function.UnaryOperator;
 
 import org.apache.commons.logging.LogFactory;
 import org.jspecify.annotations.Nullable;
@@ -28,6 +29,11 @@ final class Adoption {
 
 	/** The part of the keys that may be misplaced, if no other ring explains them. */
 	private static final double MAX_STRAYS = 0.05;
+
+	/**
+	 * More than so many, and most of a server's keys, mean that it is the wrong server.
+	 */
+	private static final int FEW_KEYS = 10;
 
 	private final Map<String, List<byte[]>> samples;
 
@@ -56,11 +62,17 @@ final class Adoption {
 			page = ScanPage.of(reply, reserved);
 			keys.addAll(page.keys());
 		}
+		for (byte[] key : keys) {
+			if (RecordStore.isRecord(wire, key)) {
+				throw Refusals.otherPrefix(client, key);
+			}
+		}
 		return keys;
 	}
 
-	HashRing choose(HashRing configured) {
-		long misplaced = misplaced(configured);
+	HashRing choose(HashRing configured, UnaryOperator<String> locationOf) {
+		Map<String, Long> strays = strays(configured);
+		long misplaced = sum(strays);
 		if (misplaced == 0) {
 			return configured;
 		}
@@ -73,7 +85,7 @@ final class Adoption {
 			return spec.with(List.of(new Shard(holders.get(0).name(), 1, holders.get(0).named()))).build();
 		}
 		String finding = misplaced + " of " + this.total + " sampled keys are not on the server that the " + configured
-				+ " gives them.";
+				+ " gives them. By node, they are " + strays + ".";
 		long bar = Math.min((misplaced - 1) / 2, (long) (this.total * MAX_STRAYS));
 		String fit = fit(spec, bar);
 		if (fit != null) {
@@ -85,14 +97,36 @@ final class Adoption {
 			throw new LayoutException(finding, "They fit the nodes " + holders.stream().map(Shard::name).toList()
 					+ " alone, with " + fit + ". Start once with just those, then add the others and reshard.");
 		}
-		if (misplaced > this.total * MAX_STRAYS) {
+		fit = fitUnnamed(spec, locationOf, bar);
+		if (fit != null) {
+			throw new LayoutException(finding, "They fit these nodes without their names, with " + fit
+					+ ". Leave the names out, and set that under sharded.redis.");
+		}
+		if (misplaced > this.total * MAX_STRAYS || strays.entrySet().stream().anyMatch(this::isWrongServer)) {
 			throw new LayoutException(finding,
 					"No placement fits these nodes. List them with the order, names, weights and "
-							+ "spelling of the client that wrote the data, or empty the servers if it is of no use.");
+							+ "spelling of the client that wrote the data, or empty the servers if it is of no use. "
+							+ "If the list is right and these are strays, delete them, "
+							+ "or set sharded.redis.layout-record: false until they have expired.");
 		}
 		LogFactory.getLog(Topology.class)
 			.warn(finding + " No command finds these strays. An audit lists them, and can delete them.");
 		return configured;
+	}
+
+	/** In a large ring, all the keys of one server are a small part of the whole. */
+	private boolean isWrongServer(Map.Entry<String, Long> strays) {
+		return strays.getValue() > Math.max(FEW_KEYS, this.samples.getOrDefault(strays.getKey(), List.of()).size() / 2);
+	}
+
+	private @Nullable String fitUnnamed(RingSpec spec, UnaryOperator<String> locationOf, long bar) {
+		Map<String, List<byte[]>> byLocation = new TreeMap<>();
+		this.samples.forEach((name, keys) -> byLocation.put(locationOf.apply(name), keys));
+		List<Shard> unnamed = spec.shards()
+			.stream()
+			.map((shard) -> Shard.unnamed(locationOf.apply(shard.name()), shard.weight()))
+			.toList();
+		return new Adoption(byLocation).fit(spec.with(unnamed), bar);
 	}
 
 	/**
@@ -115,7 +149,7 @@ final class Adoption {
 
 	private long misplaced(RingSpec candidate) {
 		try {
-			return misplaced(candidate.build());
+			return sum(strays(candidate.build()));
 		}
 		catch (IllegalArgumentException ex) {
 			// This placement cannot have these weights.
@@ -123,14 +157,16 @@ final class Adoption {
 		}
 	}
 
-	private long misplaced(HashRing ring) {
-		return this.samples.entrySet()
-			.stream()
-			.mapToLong((sample) -> sample.getValue()
-				.stream()
-				.filter((key) -> !ring.shardFor(key).name().equals(sample.getKey()))
-				.count())
-			.sum();
+	/** Counts, for each server, the sampled keys that a ring gives to another. */
+	private Map<String, Long> strays(HashRing ring) {
+		Map<String, Long> counts = new TreeMap<>();
+		this.samples.forEach((name, keys) -> counts.put(name,
+				keys.stream().filter((key) -> !ring.shardFor(key).name().equals(name)).count()));
+		return counts;
+	}
+
+	private static long sum(Map<String, Long> counts) {
+		return counts.values().stream().mapToLong(Long::longValue).sum();
 	}
 
 }

@@ -10,9 +10,12 @@ import java.util.Set;
 import java.util.TreeMap;
 import java.util.stream.Collectors;
 
+import org.apache.commons.logging.Log;
 import org.apache.commons.logging.LogFactory;
+import org.springframework.dao.DataAccessException;
 import redis.clients.jedis.exceptions.JedisException;
 
+import io.github.shardedredis.ring.HashRing;
 import io.github.shardedredis.shard.ShardUnavailableException;
 import io.github.shardedredis.shard.internal.ShardClient;
 import io.github.shardedredis.shard.internal.StaleRouteException;
@@ -23,6 +26,8 @@ import io.github.shardedredis.topology.Phase;
  * Finds the record that the configured servers hold, or writes the first one.
  */
 final class Discovery {
+
+	private static final Log logger = LogFactory.getLog(Topology.class);
 
 	private static final int ATTEMPTS = 5;
 
@@ -69,17 +74,16 @@ final class Discovery {
 			.filter((name) -> !this.fleet.has(name) && !losses.containsKey(name))
 			.toList();
 		if (!missing.isEmpty()) {
-			throw Refusals.missingNodes(record, missing);
+			throw Refusals.missingNodes(record, missing, this.fleet.options());
 		}
-		checkAddresses(record.replacing(losses), survey, copies.size());
+		checkAddresses(record, losses.keySet(), survey, copies.size());
 		if (losses.isEmpty()) {
 			return (record.phase() == Phase.FORMING) ? form(record) : record;
 		}
 		LayoutRecord next = record.replacing(losses);
 		this.admission.advance(record, next);
-		LogFactory.getLog(Topology.class)
-			.warn("The data of " + losses.keySet() + " is recorded as lost. "
-					+ "Remove sharded.redis.lost from the configuration when convenient.");
+		logger.warn("The data of " + losses.keySet() + " is recorded as lost. "
+				+ "Remove sharded.redis.lost from the configuration when convenient.");
 		return (next.phase() == Phase.FORMING) ? form(next) : next;
 	}
 
@@ -94,10 +98,10 @@ final class Discovery {
 			.orElseThrow();
 	}
 
-	private void checkAddresses(LayoutRecord record, Map<String, Optional<RecordCopy>> survey, int witnesses) {
+	private void checkAddresses(LayoutRecord record, Set<String> lost, Map<String, Optional<RecordCopy>> survey,
+			int witnesses) {
 		for (String name : record.live()) {
-			LayoutRecord.Member member = Objects.requireNonNull(record.members().get(name));
-			if (member.address().equals(this.fleet.address(name))) {
+			if (lost.contains(name) || !hasMoved(record, name)) {
 				continue;
 			}
 			Optional<RecordCopy> finding = survey.get(name);
@@ -106,16 +110,56 @@ final class Discovery {
 						+ "address, so it may be the record of another ring.");
 			}
 			if (finding != null && finding.filter(record::recognizes).isEmpty()) {
-				throw Refusals.strangeServer(this.fleet.client(name), member);
+				throw Refusals.strangeServer(this.fleet.client(name), record, this.fleet.options());
 			}
 		}
+	}
+
+	private boolean hasMoved(LayoutRecord record, String name) {
+		return !record.member(name).address().equals(this.fleet.address(name));
+	}
+
+	/**
+	 * Records the addresses at which servers are found now, so that an empty server can
+	 * rejoin there, and no longer at the old one. What fails is left to a later start.
+	 */
+	void recordAddresses(LayoutRecord record) {
+		Map<String, LayoutRecord.Member> moved = record.live()
+			.stream()
+			.filter((name) -> hasMoved(record, name))
+			.collect(Collectors.toMap((name) -> name,
+					(name) -> new LayoutRecord.Member(this.fleet.address(name), record.member(name).since(), false)));
+		if (moved.isEmpty() || record.phase() != Phase.STABLE || this.fleet.anyDown(record.live())) {
+			return;
+		}
+		try {
+			this.admission.advance(record, record.replacing(moved));
+		}
+		catch (DataAccessException | JedisException ex) {
+			logger.debug("Cannot record the new addresses of " + moved.keySet(), ex);
+		}
+	}
+
+	/**
+	 * Whether the nodes outside a record have turned out to be another ring's, and no
+	 * fewer than those inside. Either ring may then be the one that was meant.
+	 */
+	boolean isOutnumbered(LayoutRecord record) {
+		List<String> live = record.live();
+		return this.fleet
+			.survey(this.fleet.clients().stream().filter((client) -> !live.contains(client.name())).toList())
+			.values()
+			.stream()
+			.flatMap(Optional::stream)
+			.filter((copy) -> !copy.record().ringId().equals(record.ringId()))
+			.count() >= live.size();
 	}
 
 	/** Returns what {@code sharded.redis.lost} would change in a record. */
 	private Map<String, LayoutRecord.Member> losses(LayoutRecord record) {
 		Map<String, LayoutRecord.Member> losses = new TreeMap<>();
 		record.members().forEach((name, member) -> {
-			if (!this.fleet.options().lost().contains(member.token(name))) {
+			if (!this.fleet.options().lost().contains(record.token(name))) {
 				return;
 			}
 			if (!this.fleet.has(name) && !member.lost()) {
@@ -133,24 +177,25 @@ final class Discovery {
 		Map<String, List<byte[]>> samples = this.fleet.visit(this.fleet.clients(),
 				(client, wire) -> Adoption.sample(client, wire, this.fleet.keys()));
 		requireAll(samples.keySet());
-		LayoutRecord record = LayoutRecord.forming(new Adoption(samples).choose(this.fleet.ring()),
-				this.fleet::address);
+		HashRing ring = new Adoption(samples).choose(this.fleet.ring(),
+				(name) -> this.fleet.client(name).node().location());
+		return form(LayoutRecord.forming(ring, this.fleet::address));
+	}
+
+	/** Withdraws its claims if it fails, or they would refuse a corrected node list. */
+	private LayoutRecord form(LayoutRecord forming) {
+		LayoutRecord stable = forming.stable(forming.members().keySet());
 		try {
-			return form(record);
+			this.admission.advance(forming, stable);
+			return stable;
 		}
-		catch (LayoutException ex) {
+		catch (LayoutException | ShardUnavailableException | JedisException ex) {
 			this.fleet.visit(this.fleet.clients(), (client, wire) -> {
-				this.fleet.store().release(client, wire, new RecordCopy(client.name(), record));
+				this.fleet.store().release(client, wire, new RecordCopy(client.name(), forming));
 				return true;
 			});
 			throw ex;
 		}
-	}
-
-	private LayoutRecord form(LayoutRecord forming) {
-		LayoutRecord stable = forming.stable(forming.members().keySet());
-		this.admission.advance(forming, stable);
-		return stable;
 	}
 
 	private void requireAll(Set<String> reached) {

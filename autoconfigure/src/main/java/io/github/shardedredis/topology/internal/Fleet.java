@@ -19,6 +19,7 @@ import redis.clients.jedis.exceptions.JedisDataException;
 import io.github.shardedredis.ring.HashRing;
 import io.github.shardedredis.ring.Shard;
 import io.github.shardedredis.shard.ShardNode;
+import io.github.shardedredis.shard.ShardState;
 import io.github.shardedredis.shard.ShardUnavailableException;
 import io.github.shardedredis.shard.internal.Handshake;
 import io.github.shardedredis.shard.internal.ShardClient;
@@ -92,6 +93,11 @@ public final class Fleet {
 		return this.clients.containsKey(name);
 	}
 
+	boolean anyDown(Collection<String> names) {
+		return clients().stream()
+			.anyMatch((client) -> names.contains(client.name()) && client.state() == ShardState.DOWN);
+	}
+
 	public ShardClient client(String name) {
 		ShardClient client = this.clients.get(name);
 		Assert.notNull(client, () -> "There is no shard '" + name + "'. The shards are " + this.clients.keySet());
@@ -103,7 +109,7 @@ public final class Fleet {
 		return digest(client(name).node().location().toLowerCase(Locale.ROOT));
 	}
 
-	private static String digest(String text) {
+	static String digest(String text) {
 		return DigestUtils.sha256Hex(text).substring(0, 12);
 	}
 

@@ -4,6 +4,7 @@ import java.util.Collection;
 import java.util.HexFormat;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Set;
 import java.util.SortedMap;
 import java.util.TreeMap;
@@ -68,6 +69,19 @@ public record LayoutRecord(String ringId, long epoch, Phase phase, RingSpec ring
 			.toList();
 	}
 
+	Member member(String name) {
+		return Objects.requireNonNull(this.members.get(name));
+	}
+
+	/**
+	 * Names one server's time in one place, so that it has no effect on a successor, even
+	 * one of the same name and address.
+	 */
+	String token(String name) {
+		Member member = member(name);
+		return name + "@" + Fleet.digest(this.ringId + " " + member.address() + " " + member.since());
+	}
+
 	/** Whether a copy of this ring's record marks its server as a member of today. */
 	public boolean recognizes(RecordCopy copy) {
 		Member member = this.members.get(copy.shard());
@@ -83,12 +97,6 @@ public record LayoutRecord(String ringId, long epoch, Phase phase, RingSpec ring
 	 * @param lost whether its data is gone and no server takes its place
 	 */
 	public record Member(String address, long since, boolean lost) {
-
-		/** Names one server in one place, so it has no effect on the successor. */
-		String token(String name) {
-			return name + "@" + this.address;
-		}
-
 	}
 
 }

@@ -1,6 +1,7 @@
 package io.github.shardedredis.topology.internal;
 
 import java.util.List;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.regex.Pattern;
 
@@ -47,12 +48,25 @@ public final class RecordStore {
 	}
 
 	void name(ShardClient client, Wire wire, String clientName) {
-		call(client, wire, Commands.of(Protocol.Command.CLIENT, "SETNAME", clientName));
+		Object reply = wire.call(List.of(Commands.of(Protocol.Command.CLIENT, "SETNAME", clientName)))[0];
+		// The name is for a fence, which nobody can raise on a server without CLIENT.
+		if (!Replies.isError(reply, "ERR unknown command")) {
+			granted(client, reply);
+		}
 	}
 
 	public Optional<RecordCopy> read(ShardClient client, Wire wire) {
-		return parse(client, call(client, wire,
-				Commands.append(Commands.of(Protocol.Command.HMGET, this.keys.layout()), RecordFormat.FIELDS)));
+		return parse(client, call(client, wire, fields(this.keys.layout())));
+	}
+
+	/** Whether a key that is not this instance's record is a record all the same. */
+	static boolean isRecord(Wire wire, byte[] key) {
+		return ReservedKeys.mayBeLayout(key) && wire.call(List.of(fields(key)))[0] instanceof List<?> values
+				&& values.stream().allMatch(Objects::nonNull);
+	}
+
+	private static CommandArguments fields(byte[] key) {
+		return Commands.append(Commands.of(Protocol.Command.HMGET, key), RecordFormat.FIELDS);
 	}
 
 	/** Returns the command whose reply is the ring, the epoch and the shard. */
@@ -79,20 +93,19 @@ public final class RecordStore {
 	}
 
 	private @Nullable Object call(ShardClient client, Wire wire, CommandArguments command) {
-		try {
-			return wire.call(command);
+		return granted(client, wire.call(List.of(command))[0]);
+	}
+
+	private @Nullable Object granted(ShardClient client, @Nullable Object reply) {
+		if (reply instanceof JedisDataException error && DENIAL.matcher(String.valueOf(error.getMessage())).find()) {
+			throw new LayoutException(
+					"Shard " + client.node() + " denies access to the layout record: " + ShardClient.describe(error)
+							+ ".",
+					"Grant its user +client|setname +hmget +hset +del +eval +scan +ping ~" + this.keys.prefix()
+							+ "*, or set sharded.redis.key-prefix to a prefix that it may use, "
+							+ "or do without the guard and resharding: sharded.redis.layout-record: false.");
 		}
-		catch (JedisDataException ex) {
-			if (DENIAL.matcher(String.valueOf(ex.getMessage())).find()) {
-				throw new LayoutException(
-						"Shard " + client.node() + " denies access to the layout record: " + ShardClient.describe(ex)
-								+ ".",
-						"Grant its user +client|setname +hmget +hset +del +eval ~" + this.keys.prefix()
-								+ "*, or set sharded.redis.key-prefix to a prefix that it may use, "
-								+ "or do without the guard and resharding: sharded.redis.layout-record: false.");
-			}
-			throw ex;
-		}
+		return Replies.orThrow(reply);
 	}
 
 	private Optional<RecordCopy> parse(ShardClient client, @Nullable Object reply) {

@@ -1,12 +1,12 @@
 package io.github.shardedredis.topology.internal;
 
 import java.util.List;
-import java.util.Objects;
 import java.util.stream.Collectors;
 
 import io.github.shardedredis.shard.internal.Replies;
 import io.github.shardedredis.shard.internal.ShardClient;
 import io.github.shardedredis.topology.LayoutException;
+import io.github.shardedredis.topology.LayoutOptions;
 
 /**
  * Words each way in which configuration and record can disagree, with its cure.
@@ -31,24 +31,40 @@ final class Refusals {
 						+ "and no two nodes may lead to one database.");
 	}
 
-	static LayoutException missingNodes(LayoutRecord record, List<String> missing) {
-		String tokens = missing.stream()
-			.map((name) -> Objects.requireNonNull(record.members().get(name)).token(name))
-			.collect(Collectors.joining(","));
+	static LayoutException missingNodes(LayoutRecord record, List<String> missing, LayoutOptions options) {
 		return new LayoutException(
 				"The keys are spread over the shards " + record.live() + ", but sharded.redis.nodes lacks " + missing
 						+ ".",
 				"List every one of them, and check whether a profile or an environment variable replaces the list. "
 						+ "To remove a shard, give it weight 0 and reshard first. If its data is gone for good, set "
-						+ "sharded.redis.lost=" + tokens + ".");
+						+ lost(record, missing, options) + ".");
 	}
 
-	static LayoutException strangeServer(ShardClient client, LayoutRecord.Member member) {
+	static LayoutException strangeServer(ShardClient client, LayoutRecord record, LayoutOptions options) {
 		return new LayoutException(
 				"Shard '" + client.name() + "' was recorded at another address than " + client.node().location()
 						+ ", and the server there does not carry its record, so it may not hold its keys.",
 				"Correct the node's address. If the old server is gone for good and this one replaces it, set "
-						+ "sharded.redis.lost=" + member.token(client.name()) + ".");
+						+ lost(record, List.of(client.name()), options) + ".");
+	}
+
+	/**
+	 * Keeps the configured tokens that still count, since losses are recorded at once.
+	 */
+	private static String lost(LayoutRecord record, List<String> names, LayoutOptions options) {
+		return record.live()
+			.stream()
+			.filter((name) -> names.contains(name) || options.lost().contains(record.token(name)))
+			.map(record::token)
+			.collect(Collectors.joining(",", "sharded.redis.lost=", ""));
+	}
+
+	static LayoutException otherPrefix(ShardClient client, byte[] key) {
+		return new LayoutException(
+				"The server of node " + client.node() + " holds a layout record under another key prefix, as "
+						+ Replies.printable(key) + ".",
+				"Give every application on these servers the same sharded.redis.key-prefix. "
+						+ "If none uses that record any more, delete the key on every server.");
 	}
 
 	static LayoutException rivalRecord(ShardClient client, long epoch) {

@@ -10,6 +10,8 @@ import redis.clients.jedis.util.SafeEncoder;
  */
 public final class ReservedKeys {
 
+	private static final String LAYOUT = "layout";
+
 	private final String prefix;
 
 	private final byte[] prefixBytes;
@@ -20,7 +22,7 @@ public final class ReservedKeys {
 	}
 
 	public byte[] layout() {
-		return named("layout");
+		return named(LAYOUT);
 	}
 
 	/** Holds the state of a running reshard. */
@@ -46,6 +48,11 @@ public final class ReservedKeys {
 		return ByteUtils.startsWith(key, this.prefixBytes)
 				&& (Arrays.equals(key, layout()) || Arrays.equals(key, progress())
 						|| ByteUtils.startsWith(key, named("scratch:")) || ByteUtils.startsWith(key, named("guard:")));
+	}
+
+	/** Whether some prefix would give the layout record this name. */
+	static boolean mayBeLayout(byte[] key) {
+		return SafeEncoder.encode(key).endsWith(LAYOUT);
 	}
 
 	String prefix() {

@@ -18,7 +18,6 @@ import redis.clients.jedis.exceptions.JedisException;
 
 import io.github.shardedredis.ring.HashRing;
 import io.github.shardedredis.shard.ShardNode;
-import io.github.shardedredis.shard.ShardState;
 import io.github.shardedredis.shard.ShardUnavailableException;
 import io.github.shardedredis.shard.internal.Replies;
 import io.github.shardedredis.shard.internal.ShardClient;
@@ -51,6 +50,8 @@ public final class Topology {
 	private volatile Layout layout;
 
 	private volatile boolean running;
+
+	private volatile boolean monitored;
 
 	public Topology(HashRing ring, List<ShardNode> nodes, LayoutOptions options) {
 		this.fleet = new Fleet(ring, nodes, options);
@@ -116,6 +117,7 @@ public final class Topology {
 	public void start() {
 		this.fleet.workers().start();
 		this.running = true;
+		this.monitored = false;
 		try {
 			if (this.fleet.options().recorded()) {
 				refuse(() -> new IllegalStateException("The ShardedRedisConnectionFactory is still starting"));
@@ -127,6 +129,7 @@ public final class Topology {
 			}
 			Monitor monitor = new Monitor(this);
 			monitor.checkAll();
+			this.monitored = true;
 			this.fleet.workers().execute(monitor);
 		}
 		catch (RuntimeException ex) {
@@ -178,17 +181,21 @@ public final class Topology {
 		this.doubted.set(false);
 		try {
 			LayoutRecord found = this.discovery.discover();
+			// Only once: applications that reach a server by different addresses would
+			// otherwise take turns without end.
+			if (this.layout.record() == null) {
+				this.discovery.recordAddresses(found);
+			}
 			locked(() -> {
 				LayoutRecord record = this.layout.record();
-				if (record != null && !record.ringId().equals(found.ringId())
-						&& this.fleet.clients().stream().noneMatch((client) -> client.state() == ShardState.DOWN)) {
+				if (record != null && !record.ringId().equals(found.ringId()) && !this.fleet.anyDown(record.live())) {
 					serve(found);
 				}
 			});
 			adopt(found);
 		}
 		catch (LayoutException ex) {
-			refuse(() -> new LayoutException(ex.getProblem(), ex.getCure()));
+			contradicted(ex);
 			throw ex;
 		}
 		catch (ShardUnavailableException ex) {
@@ -196,6 +203,24 @@ public final class Topology {
 		}
 		catch (JedisException | StaleRouteException ex) {
 			waitForShards(this.fleet.ring().shards().get(0).name(), ex);
+		}
+	}
+
+	private void contradicted(LayoutException cause) {
+		Supplier<RuntimeException> refusal = () -> new LayoutException(cause.getProblem(), cause.getCure());
+		Layout before = this.layout;
+		LayoutRecord record = before.record();
+		if (record != null && this.discovery.isOutnumbered(record)) {
+			locked(() -> {
+				if (this.running) {
+					install(null, refusal);
+				}
+			});
+		}
+		refuse(refusal);
+		// A start throws the cause. Later there is nobody to throw it to.
+		if (this.monitored && this.layout.record() == null && !(before.refusal() instanceof LayoutException)) {
+			logger.error("Serving nothing. " + cause.getMessage());
 		}
 	}
 
@@ -235,7 +260,7 @@ public final class Topology {
 			return;
 		}
 		List<String> missing = record.live().stream().filter((name) -> !this.fleet.has(name)).toList();
-		install(record, missing.isEmpty() ? null : () -> Refusals.missingNodes(record, missing));
+		install(record, missing.isEmpty() ? null : () -> Refusals.missingNodes(record, missing, this.fleet.options()));
 		HashRing ring = this.layout.ring();
 		String summary = ring + "; epoch " + record.epoch() + ", " + record.phase().name().toLowerCase(Locale.ROOT);
 		if (!missing.isEmpty()) {

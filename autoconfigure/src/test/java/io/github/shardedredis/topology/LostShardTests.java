@@ -1,0 +1,116 @@
+package io.github.shardedredis.topology;
+
+import java.util.Set;
+import java.util.concurrent.TimeUnit;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.ValueSource;
+
+import io.github.shardedredis.Instance;
+import io.github.shardedredis.reshard.ReshardStatus;
+import io.github.shardedredis.reshard.Resharder;
+import io.github.shardedredis.shard.ShardUnavailableException;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatExceptionOfType;
+
+/**
+ * Replacing and dropping shards whose data is gone for good.
+ */
+class LostShardTests extends OnServers {
+
+	private static final String RING = "a=0 b=1 c=2";
+
+	@Test
+	void shardIsReplacedInOneStep() {
+		Instance running = fillAndKeep(nodes(RING));
+		takeDown(0);
+		String list = "a=3 b=1 c=2";
+		LayoutOptions lost = advised(refusal(list));
+		Instance instance = start(nodes(list).layout(lost));
+		assertThat(read(instance, "a")).isNull();
+		assertServes(instance, "b");
+		assertThat(status(instance).reshardPending()).isFalse();
+		fill(nodes(list).layout(lost));
+		assertServesAll(start(list));
+		assertThat(status(start(nodes(list).layout(lost))).epoch()).isEqualTo(status(instance).epoch());
+
+		bringBack(0);
+		assertThat(refusal(RING)).hasMessageContaining("recorded at another address");
+		eventually(() -> assertThatExceptionOfType(LayoutException.class).isThrownBy(() -> read(running, "a")));
+	}
+
+	@ParameterizedTest
+	@CsvSource({ "a=0 b=1 c=2, a=0 c=2", "=0 =1 =2, =0 =3 =2" })
+	void shardIsDroppedInOneStep(String before, String after) {
+		fill(nodes(before));
+		Set<String> gone = keys(1, "key:*");
+		kill(1);
+		Instance instance = drop(after, advised(refusal(after)));
+		assertThat(instance.template().opsForValue().multiGet(KEYS))
+			.isEqualTo(KEYS.stream().map((key) -> gone.contains(key) ? null : key).toList());
+		fill(nodes(after));
+		assertServesAll(instance);
+	}
+
+	@Test
+	void keysOfADroppedShardFailUntilTheReshard() {
+		fill(nodes(RING));
+		kill(1);
+		Instance instance = start(nodes("a=0 c=2").layout(advised(refusal("a=0 c=2"))));
+		assertServes(instance, "a");
+		assertThatExceptionOfType(ShardUnavailableException.class).isThrownBy(() -> read(instance, "b"))
+			.withMessageContaining("recorded as lost");
+	}
+
+	@ParameterizedTest
+	@ValueSource(strings = { "a=0 b=3 c=4", "a=0 b=3" })
+	void followingEachRefusalGetsPastTwoLosses(String list) {
+		fill(nodes(RING));
+		kill(1);
+		kill(2);
+		LayoutOptions first = advised(refusal(list));
+		LayoutOptions both = advised(refusal(nodes(list).layout(first)));
+		Instance instance = start(nodes(list).layout(both));
+		assertServes(instance, "a");
+		assertThat(read(instance, "b")).isNull();
+	}
+
+	@Test
+	void forgottenTokenCannotDropASuccessorOfTheSameNameAndAddress() throws Exception {
+		fill(nodes("a=0 b=1"));
+		kill(1);
+		LayoutOptions lost = advised(refusal("a=0"));
+		drop("a=0", lost).close();
+		bringBack(1);
+		Instance regrown = fillAndKeep(nodes("a=0 b=1").layout(lost));
+		resharder(regrown).start().get(60, TimeUnit.SECONDS);
+		assertThat(refusal(nodes("a=0").layout(lost))).hasMessageContaining("lacks [b]");
+		assertServesAll(regrown);
+	}
+
+	@Test
+	void tokenCoversNoOtherShard() {
+		fill(nodes(RING));
+		assertThat(refusal(nodes("a=0").layout(advised(refusal("a=0 c=2"))))).hasMessageContaining("lacks [c]");
+		assertServesAll(start(RING));
+	}
+
+	private Instance drop(String list, LayoutOptions lost) {
+		Instance instance = start(nodes(list).layout(lost));
+		Resharder resharder = resharder(instance);
+		eventually(() -> assertThat(resharder.status().stage()).isEqualTo(ReshardStatus.Stage.IDLE));
+		return instance;
+	}
+
+	private static LayoutOptions advised(LayoutException refusal) {
+		Matcher tokens = Pattern.compile("sharded\\.redis\\.lost=(\\S+@\\p{XDigit}+)").matcher(refusal.getCure());
+		assertThat(tokens.find()).as(refusal.getMessage()).isTrue();
+		return new LayoutOptions(true, LayoutOptions.DEFAULTS.keyPrefix(), Set.of(tokens.group(1).split(",")));
+	}
+
+}
