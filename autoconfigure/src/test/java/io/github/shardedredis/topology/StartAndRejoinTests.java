@@ -1,7 +1,9 @@
 package io.github.shardedredis.topology;
 
+import java.time.Duration;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.CyclicBarrier;
 import java.util.concurrent.ExecutorService;
@@ -131,9 +133,22 @@ class StartAndRejoinTests extends OnServers {
 		start(RING).close();
 		on(1, Jedis::flushAll);
 		on(2, Jedis::flushAll);
-		on(0, (client) -> client.hset(RECORD,
-				Map.of("epoch", "1", "body", client.hget(RECORD, "body").replace("stable", "forming"))));
+		turnIntoClaim(0);
 		assertShareTheirKeys(List.of(start(RING)));
+	}
+
+	@Test
+	void claimThatLostTheRaceRefusesNobody() {
+		fill(nodes("b=1"));
+		start("a=0 c=2").close();
+		turnIntoClaim(0);
+		turnIntoClaim(2);
+		assertServesAll(start(RING));
+	}
+
+	private static void turnIntoClaim(int server) {
+		String body = held(server, "body").replace("stable", "forming");
+		on(server, (client) -> client.hset(RECORD, Map.of("epoch", "1", "body", body)));
 	}
 
 	@Test
@@ -242,6 +257,20 @@ class StartAndRejoinTests extends OnServers {
 			billing.close();
 		}
 		assertServesAll(start(RING));
+	}
+
+	@Test
+	void blockedPopOutlastsAStartThatRecordsAnotherAddress() throws Exception {
+		Instance shop = start("a=0");
+		CompletableFuture<String> pop = CompletableFuture
+			.supplyAsync(() -> shop.template().opsForList().leftPop("jobs", Duration.ofSeconds(60)));
+		eventually(() -> assertThat(shop.factory().getShardStatuses().get(0).blocked()).isOne());
+		try (Relay relay = Relay.to(server(0));
+				Instance billing = start(new Instance().node(Shard.named("a", 1), relay.host(), relay.port()))) {
+			eventually(() -> assertThat(status(shop).epoch()).isEqualTo(3));
+			billing.template().opsForList().rightPush("jobs", "job");
+			assertThat(pop.get(60, TimeUnit.SECONDS)).isEqualTo("job");
+		}
 	}
 
 	@Test

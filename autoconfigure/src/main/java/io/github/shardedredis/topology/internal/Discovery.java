@@ -8,15 +8,18 @@ import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
 import java.util.TreeMap;
+import java.util.concurrent.atomic.AtomicReference;
 import java.util.stream.Collectors;
 
 import org.apache.commons.logging.Log;
 import org.apache.commons.logging.LogFactory;
+import org.jspecify.annotations.Nullable;
 import org.springframework.dao.DataAccessException;
 import redis.clients.jedis.exceptions.JedisException;
 
 import io.github.shardedredis.ring.HashRing;
 import io.github.shardedredis.shard.ShardUnavailableException;
+import io.github.shardedredis.shard.internal.Replies;
 import io.github.shardedredis.shard.internal.ShardClient;
 import io.github.shardedredis.shard.internal.StaleRouteException;
 import io.github.shardedredis.topology.LayoutException;
@@ -46,10 +49,11 @@ final class Discovery {
 	 * @throws LayoutException if configuration and servers disagree
 	 */
 	LayoutRecord discover() {
+		AtomicReference<@Nullable LayoutException> misfit = new AtomicReference<>();
 		// Another instance may be writing the record while this one reads it.
 		for (int attempt = 1;; attempt++) {
 			try {
-				return attempt();
+				return attempt(misfit);
 			}
 			catch (StaleRouteException | LayoutException | JedisException ex) {
 				if (attempt == ATTEMPTS || !Workers.pause(20)) {
@@ -59,12 +63,19 @@ final class Discovery {
 		}
 	}
 
-	private LayoutRecord attempt() {
+	private LayoutRecord attempt(AtomicReference<@Nullable LayoutException> misfit) {
 		Map<String, Optional<RecordCopy>> survey = this.fleet.survey(this.fleet.clients());
 		Map<String, RecordCopy> copies = new TreeMap<>();
 		survey.forEach((name, copy) -> copy.ifPresent((present) -> copies.put(name, present)));
 		if (copies.isEmpty()) {
-			return formFirst(survey.keySet());
+			requireAll(survey.keySet());
+			// Searching for settings that fit takes long, and is not worth repeating.
+			Replies.orThrow(misfit.get());
+			return form(LayoutRecord.forming(adopt(misfit), this.fleet::address));
+		}
+		if (copies.values().stream().anyMatch((copy) -> copy.record().phase() != Phase.FORMING)) {
+			// These claims have lost the race, or are about to be overwritten.
+			copies.values().removeIf((copy) -> copy.record().phase() == Phase.FORMING);
 		}
 		LayoutRecord record = newest(copies.values());
 		copies.forEach((name, copy) -> this.admission.requireFitting(this.fleet.client(name), copy, record));
@@ -172,14 +183,17 @@ final class Discovery {
 		return losses;
 	}
 
-	private LayoutRecord formFirst(Set<String> reached) {
-		requireAll(reached);
+	private HashRing adopt(AtomicReference<@Nullable LayoutException> misfit) {
 		Map<String, List<byte[]>> samples = this.fleet.visit(this.fleet.clients(),
 				(client, wire) -> Adoption.sample(client, wire, this.fleet.keys()));
 		requireAll(samples.keySet());
-		HashRing ring = new Adoption(samples).choose(this.fleet.ring(),
-				(name) -> this.fleet.client(name).node().location());
-		return form(LayoutRecord.forming(ring, this.fleet::address));
+		try {
+			return new Adoption(samples).choose(this.fleet.ring(), (name) -> this.fleet.client(name).node().location());
+		}
+		catch (LayoutException ex) {
+			misfit.set(ex);
+			throw ex;
+		}
 	}
 
 	/** Withdraws its claims if it fails, or they would refuse a corrected node list. */
