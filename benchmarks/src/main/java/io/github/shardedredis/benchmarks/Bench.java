@@ -65,7 +65,11 @@ final class Bench implements AutoCloseable {
 	}
 
 	void warmUp(Stage stage, Workload.Factory workload, Load load) {
-		Duration limit = this.settings.warmUp();
+		warmUp(stage, workload, load, 1);
+	}
+
+	void warmUp(Stage stage, Workload.Factory workload, Load load, int effort) {
+		Duration limit = this.settings.warmUp().multipliedBy(effort);
 		stage.run((worker) -> worker.warmUp(workload, load, limit));
 	}
 

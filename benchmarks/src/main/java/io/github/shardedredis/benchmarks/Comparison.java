@@ -21,11 +21,10 @@ import io.github.shardedredis.benchmarks.Load.Sample;
  * @param load the callers
  * @param setup the servers
  * @param subject the contender that has the targets
- * @param roundsFactor how many times the usual rounds it takes to tell a result from
- * noise
+ * @param effort how many times the usual warm-up and rounds it takes to rise above noise
  * @param targets what the subject aims for, which also says who else takes part
  */
-record Comparison(String work, Workload.Factory workload, Load load, Setup setup, Contender subject, int roundsFactor,
+record Comparison(String work, Workload.Factory workload, Load load, Setup setup, Contender subject, int effort,
 		List<Target> targets) implements Scenario.Body {
 
 	@Override
@@ -37,18 +36,18 @@ record Comparison(String work, Workload.Factory workload, Load load, Setup setup
 		Set<Contender> contenders = EnumSet.of(this.subject);
 		this.targets.forEach((target) -> contenders.addAll(target.peers()));
 		List<Stage> stages = bench.deploy(this.setup, contenders);
-		stages.forEach((stage) -> bench.warmUp(stage, this.workload, this.load));
-		Map<Contender, Rounds<Sample>> samples = bench.alternate(stages, bench.settings().rounds() * this.roundsFactor,
+		stages.forEach((stage) -> bench.warmUp(stage, this.workload, this.load, this.effort));
+		Map<Contender, Rounds<Sample>> samples = bench.alternate(stages, bench.settings().rounds() * this.effort,
 				(stage) -> bench.measure(stage, this.load));
 		Map<Contender, Result> results = new EnumMap<>(Contender.class);
 		for (Stage stage : stages) {
 			Result result = new Result(stage.contender(), Objects.requireNonNull(samples.get(stage.contender())),
 					stage.servers().sockets());
 			results.put(stage.contender(), result);
-			System.out.printf("  %-27s %12s calls/s   median %8s   p99 %8s   CPU %8s a call   %d sockets%n",
+			System.out.printf("  %-27s %12s calls/s   median %8s   p99 %8s   CPU %8s a call   JIT %4s   %d sockets%n",
 					stage.contender().label(), result.describeRate(), Format.micros(result.medianMicros()),
 					Format.micros(result.p99Micros()), Format.micros(result.samples().median(Sample::cpuMicrosPerCall)),
-					result.sockets());
+					Format.percent(result.samples().median(Sample::compilationShare)), result.sockets());
 		}
 		report(bench.report(), results);
 	}

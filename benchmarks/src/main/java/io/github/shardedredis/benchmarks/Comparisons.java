@@ -12,14 +12,15 @@ import io.github.shardedredis.benchmarks.Scenario.Tier;
  */
 final class Comparisons {
 
-	private static final Set<String> QUICK = Set.of("get-set-1", "get-set-8", "get-set-64", "get-set-200",
-			"multi-get-100", "pipeline");
+	private static final Set<String> QUICK = Set.of("get-set-1", "get-set-8", "get-set-64", "get-set-200");
 
 	private static final Workload.Factory GET_AND_SET = Workloads.getAndSet(Dataset.STANDARD);
 
 	private static final Target SPLIT = Target.of(1.5, Contender.CLIENT_SIDE);
 
-	private static final Target PROXY = Target.of(1, Contender.TWEMPROXY);
+	// To save time, most rows run twemproxy only with the driver that is quicker there:
+	// Jedis for one thread, Lettuce for 64.
+	private static final Target PROXY = Target.of(1, Set.of(Contender.TWEMPROXY_JEDIS));
 
 	private final List<Scenario> rows = new ArrayList<>();
 
@@ -50,6 +51,10 @@ final class Comparisons {
 			add("get-set-" + threads, "get and set", GET_AND_SET, Load.of(threads),
 					(threads < 64) ? Target.of(1, Contender.PEERS) : Target.of(2, Contender.PEERS).andP99());
 		}
+		// Here, while neither JVM has run anything else.
+		this.rows
+			.add(new Scenario("metrics", Tier.FULL, new Comparison("get and set with metrics", GET_AND_SET, Load.of(64),
+					this.setup, Contender.OURS_WITH_METRICS, 4, List.of(Target.of(0.95, Set.of(Contender.OURS))))));
 	}
 
 	private void multiKey() {
@@ -66,7 +71,7 @@ final class Comparisons {
 	}
 
 	private void spring() {
-		Target twice = Target.of(2, Contender.SPRING_DATA);
+		Target twice = Target.of(2, Contender.SPRING_DATA).except(Contender.TWEMPROXY_JEDIS);
 		add("cacheable", "@Cacheable hit", SpringWorkloads.cacheableHit(), Load.of(64), twice);
 		add("session", "session load and save", SpringWorkloads.session(), Load.of(64), twice);
 		add("script", "script", SpringWorkloads.script(), Load.of(64), twice);
@@ -82,7 +87,8 @@ final class Comparisons {
 		add("value-1mb", "1 MB values", large, Load.of(8), level);
 		add("small-beside-1mb", "small values beside 1 MB ones", Workloads.beside(GET_AND_SET, large), Load.of(64),
 				level);
-		add("hot-key", "one hot key", Workloads.getAndSet(new Dataset("hot:", 1, 100, false)), Load.of(64), level);
+		add("hot-key", "one hot key", Workloads.getAndSet(new Dataset("hot:", 1, 100, false)), Load.of(64),
+				level.except(Contender.TWEMPROXY_JEDIS));
 	}
 
 	// Last on these servers, because it leaves the pools very large.

@@ -13,6 +13,8 @@ enum Contender {
 
 	OURS("sharded-redis", "sharded-redis"),
 
+	OURS_WITH_METRICS("sharded-redis-metrics", "sharded-redis with metrics"),
+
 	SHARDED_JEDIS("sharded-jedis", "ShardedJedisPool 3.10"),
 
 	JEDIS_SHARDING("jedis-sharding", "JedisSharding 6.2"),
@@ -71,6 +73,7 @@ enum Contender {
 		Factories factories = new Factories(servers, timeout);
 		return switch (this) {
 			case OURS -> factories.sharded();
+			case OURS_WITH_METRICS -> factories.shardedWithMetrics();
 			case SHARDED_JEDIS -> new ShardedJedisClient(servers, timeout);
 			case JEDIS_SHARDING -> new JedisShardingClient(servers, timeout);
 			case TEMPLATES_JEDIS, TWEMPROXY_JEDIS -> factories.jedisPerServer();

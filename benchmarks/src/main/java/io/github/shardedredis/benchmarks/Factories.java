@@ -16,6 +16,8 @@ import io.lettuce.core.TimeoutOptions;
 import io.lettuce.core.cluster.ClusterClientOptions;
 import io.lettuce.core.protocol.ProtocolVersion;
 import io.lettuce.core.resource.ClientResources;
+import io.micrometer.prometheusmetrics.PrometheusConfig;
+import io.micrometer.prometheusmetrics.PrometheusMeterRegistry;
 import org.springframework.core.task.support.TaskExecutorAdapter;
 import org.springframework.data.redis.connection.RedisClusterConfiguration;
 import org.springframework.data.redis.connection.RedisStandaloneConfiguration;
@@ -31,6 +33,7 @@ import redis.clients.jedis.DefaultJedisClientConfig;
 import redis.clients.jedis.JedisClientConfig;
 
 import io.github.shardedredis.ShardedRedisTemplate;
+import io.github.shardedredis.actuate.ShardsMetrics;
 import io.github.shardedredis.connection.ShardedRedisConnectionFactory;
 import io.github.shardedredis.ring.HashRing;
 import io.github.shardedredis.ring.Shard;
@@ -65,6 +68,11 @@ final class Factories {
 	Client sharded() {
 		return sharded((factory) -> {
 		});
+	}
+
+	Client shardedWithMetrics() {
+		return sharded(
+				(factory) -> new ShardsMetrics(factory).bindTo(new PrometheusMeterRegistry(PrometheusConfig.DEFAULT)));
 	}
 
 	private Client sharded(Consumer<ShardedRedisConnectionFactory> customizer) {

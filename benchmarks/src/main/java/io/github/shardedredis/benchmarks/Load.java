@@ -41,13 +41,15 @@ record Load(int threads, boolean virtual) implements Serializable {
 					(task) -> factory.newThread(task).start()))
 			.toList();
 		long cpuBefore = Jvm.cpuNanos();
+		long compilationBefore = Jvm.compilationMillis();
 		start.complete(System.nanoTime() + START_DELAY_NANOS);
 		awaitAll(callers, workload.background());
 		long cpu = Jvm.cpuNanos() - cpuBefore;
 		Tally total = new Tally();
 		callers.forEach((caller) -> total.add(caller.join()));
 		return new Sample(total.callsInWindow * 1e9 / length.toNanos(), total.micros.getValueAtPercentile(50),
-				total.micros.getValueAtPercentile(99), cpu / 1e3 / total.calls);
+				total.micros.getValueAtPercentile(99), cpu / 1e3 / total.calls,
+				(double) (Jvm.compilationMillis() - compilationBefore) / length.toMillis());
 	}
 
 	private static void awaitAll(List<CompletableFuture<Tally>> callers, @Nullable Runnable background) {
@@ -89,10 +91,11 @@ record Load(int threads, boolean virtual) implements Serializable {
 	}
 
 	/**
-	 * The outcome of one run.
+	 * The outcome of one run. The last figure is how much of it the JIT compiler was at
+	 * work.
 	 */
-	record Sample(double callsPerSecond, double medianMicros, double p99Micros,
-			double cpuMicrosPerCall) implements Serializable {
+	record Sample(double callsPerSecond, double medianMicros, double p99Micros, double cpuMicrosPerCall,
+			double compilationShare) implements Serializable {
 	}
 
 	private static final class Tally {

@@ -6,7 +6,6 @@ import java.time.Duration;
 import java.util.EnumSet;
 import java.util.HashSet;
 import java.util.List;
-import java.util.Objects;
 import java.util.Set;
 import java.util.concurrent.Callable;
 import java.util.function.Function;
@@ -29,7 +28,7 @@ import io.github.shardedredis.test.RedisServer;
 		description = "Measures sharded-redis beside its alternatives, on servers that it starts itself.")
 public final class Main implements Callable<Integer> {
 
-	@Option(names = "--quick", description = "Run the main rows only, with a shorter warm-up.")
+	@Option(names = "--quick", description = "Run the main rows only.")
 	private boolean quick;
 
 	@Option(names = "--rows", split = ",", paramLabel = "NAME", description = "Run these rows. * is a wildcard.")
@@ -45,11 +44,11 @@ public final class Main implements Callable<Integer> {
 
 	@Option(names = "--millis", paramLabel = "MS",
 			description = "How long one measurement lasts. Default: ${DEFAULT-VALUE}.")
-	private int millis = 300;
+	private int millis = 200;
 
 	@Option(names = "--warm-up", paramLabel = "MS",
-			description = "The longest warm-up of a contender for a row. Default: 4000, or 2500 if quick.")
-	private @Nullable Integer warmUp;
+			description = "The longest warm-up for a row; a JVM's first may take four times that. Default: ${DEFAULT-VALUE}.")
+	private int warmUp = 1200;
 
 	@Option(names = "--jvm", paramLabel = "OPTION",
 			description = "An option for the JVM of sharded-redis. May be repeated.")
@@ -95,7 +94,7 @@ public final class Main implements Callable<Integer> {
 		Set<Contender> contenders = EnumSet.copyOf(select(List.of(Contender.values()), Contender::id, this.contenders));
 		boolean lacksTwemproxy = !Tool.isInstalled("nutcracker") && contenders.removeAll(Contender.TWEMPROXY);
 		Bench.Settings settings = new Bench.Settings(contenders, this.rounds, Duration.ofMillis(this.millis),
-				Duration.ofMillis(Objects.requireNonNullElse(this.warmUp, this.quick ? 2500 : 4000)), this.jvmOptions);
+				Duration.ofMillis(this.warmUp), this.jvmOptions);
 		try (Bench bench = new Bench(settings)) {
 			bench.report().note(describeRun());
 			if (lacksTwemproxy) {

@@ -26,15 +26,19 @@ public final class Worker {
 
 	private static final Duration WARM_UP_SLICE = Duration.ofMillis(150);
 
-	private static final int WARM_UP_THREADS = 4;
+	private static final int WARM_UP_THREADS = 2;
 
-	private static final long SETTLED_COMPILATION_MILLIS = 15;
+	private static final int FIRST_WARM_UP_FACTOR = 4;
+
+	private static final double SETTLED_COMPILATION_SHARE = 0.15;
 
 	private @Nullable Client client;
 
 	private @Nullable Workload workload;
 
 	private @Nullable Traffic traffic;
+
+	private boolean cold = true;
 
 	private Worker() {
 	}
@@ -116,21 +120,20 @@ public final class Worker {
 	 */
 	void warmUp(Workload.Factory factory, Load load, Duration limit) throws InterruptedException {
 		this.workload = factory.prepare(client());
-		long deadline = System.nanoTime() + limit.toNanos();
-		// Many threads would leave the compiler no CPU.
-		if (load.threads() > WARM_UP_THREADS) {
-			runUntilCompiled(new Load(WARM_UP_THREADS, load.virtual()), deadline);
+		long deadline = System.nanoTime() + limit.toNanos() * (this.cold ? FIRST_WARM_UP_FACTOR : 1);
+		this.cold = false;
+		// Many threads would leave the compiler no CPU, but some code runs only under
+		// many.
+		Load gentle = new Load(Math.min(load.threads(), WARM_UP_THREADS), load.virtual());
+		boolean compiling = causesCompilation(load);
+		while (compiling && System.nanoTime() - deadline < 0) {
+			compiling = causesCompilation(gentle) || causesCompilation(load);
 		}
-		runUntilCompiled(load, deadline);
+		Jvm.awaitIdle();
 	}
 
-	private void runUntilCompiled(Load load, long deadline) throws InterruptedException {
-		long before;
-		do {
-			before = Jvm.compilationMillis();
-			measure(load, WARM_UP_SLICE);
-		}
-		while (Jvm.compilationMillis() - before > SETTLED_COMPILATION_MILLIS && System.nanoTime() - deadline < 0);
+	private boolean causesCompilation(Load load) {
+		return load.run(workload(), WARM_UP_SLICE).compilationShare() > SETTLED_COMPILATION_SHARE;
 	}
 
 	Sample measure(Load load, Duration length) throws InterruptedException {
