@@ -3,11 +3,14 @@ package io.github.shardedredis.actuate;
 import java.time.Duration;
 import java.util.List;
 import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.concurrent.ThreadLocalRandom;
 import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.DoubleAdder;
 import java.util.concurrent.atomic.LongAdder;
 
 import io.micrometer.core.instrument.DistributionSummary;
 import io.micrometer.core.instrument.FunctionCounter;
+import io.micrometer.core.instrument.FunctionTimer;
 import io.micrometer.core.instrument.MeterRegistry;
 import io.micrometer.core.instrument.Timer;
 
@@ -19,13 +22,21 @@ import io.github.shardedredis.shard.ShardListener;
  */
 final class TrafficMeters implements ShardListener {
 
+	/** Recording every call in a histogram would cost several percent of throughput. */
+	private static final int CALLS_PER_SAMPLE = 16;
+
 	private final String shard;
 
 	private final LongAdder commands = new LongAdder();
 
 	private final LongAdder errors = new LongAdder();
 
-	private final List<Timer> latencies = new CopyOnWriteArrayList<>();
+	private final LongAdder calls = new LongAdder();
+
+	// A long would overflow within a year or two at a few hundred busy threads.
+	private final DoubleAdder waitedNanos = new DoubleAdder();
+
+	private final List<Timer> samples = new CopyOnWriteArrayList<>();
 
 	private final List<DistributionSummary> batches = new CopyOnWriteArrayList<>();
 
@@ -42,8 +53,14 @@ final class TrafficMeters implements ShardListener {
 			.description("Commands that got an error reply, got no reply, or were refused unsent")
 			.tag("shard", this.shard)
 			.register(registry);
-		this.latencies.add(Timer.builder("sharded.redis.latency")
+		FunctionTimer
+			.builder("sharded.redis.latency", this, (meters) -> meters.calls.sum(),
+					(meters) -> meters.waitedNanos.sum(), TimeUnit.NANOSECONDS)
 			.description("How long callers waited for the shard, blocking commands aside")
+			.tag("shard", this.shard)
+			.register(registry);
+		this.samples.add(Timer.builder("sharded.redis.latency.sample")
+			.description("The latency of a random sample of calls, for percentiles")
 			.tag("shard", this.shard)
 			.minimumExpectedValue(Duration.ofNanos(100_000))
 			.maximumExpectedValue(Duration.ofSeconds(5))
@@ -62,8 +79,10 @@ final class TrafficMeters implements ShardListener {
 			this.errors.add(errors);
 		}
 		if (nanos >= 0) {
-			for (Timer latency : this.latencies) {
-				latency.record(nanos, TimeUnit.NANOSECONDS);
+			this.calls.increment();
+			this.waitedNanos.add(nanos);
+			if (ThreadLocalRandom.current().nextInt(CALLS_PER_SAMPLE) == 0) {
+				this.samples.forEach((sample) -> sample.record(nanos, TimeUnit.NANOSECONDS));
 			}
 		}
 	}

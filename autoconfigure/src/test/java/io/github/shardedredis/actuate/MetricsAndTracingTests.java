@@ -1,8 +1,11 @@
 package io.github.shardedredis.actuate;
 
+import java.lang.ref.Reference;
 import java.time.Duration;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.TimeUnit;
+import java.util.stream.IntStream;
 
 import io.micrometer.core.instrument.MeterRegistry;
 import io.micrometer.core.instrument.simple.SimpleMeterRegistry;
@@ -48,11 +51,27 @@ class MetricsAndTracingTests {
 					.isEqualTo(3);
 				assertThat(registry.get("sharded.redis.errors").tag("shard", "shard-1").functionCounter().count())
 					.isOne();
-				assertThat(registry.get("sharded.redis.latency").tag("shard", "shard-1").timer().count()).isEqualTo(3);
+				assertThat(registry.get("sharded.redis.latency").tag("shard", "shard-1").functionTimer().count())
+					.isEqualTo(3);
 				assertThat(registry.get("sharded.redis.batch.size").tag("shard", "shard-1").summary().totalAmount())
 					.isGreaterThanOrEqualTo(3);
 			}
 		});
+	}
+
+	@Test
+	void sampleHoldsSomeOfTheLatencies() {
+		MeterRegistry registry = new SimpleMeterRegistry();
+		TrafficMeters meters = new TrafficMeters("a");
+		meters.bindTo(registry);
+		IntStream.range(0, 16_000).forEach((call) -> meters.completed(1, 0, 2_000_000));
+		meters.completed(1, 1, -1);
+		assertThat(registry.get("sharded.redis.latency").functionTimer().mean(TimeUnit.MILLISECONDS)).isEqualTo(2);
+		assertThat(registry.get("sharded.redis.latency.sample").timer().mean(TimeUnit.MILLISECONDS)).isEqualTo(2);
+		// The bounds are 16 standard deviations from the expected 1,000.
+		assertThat(registry.get("sharded.redis.latency.sample").timer().count()).isBetween(500L, 1500L);
+		// The registry holds the meters weakly.
+		Reference.reachabilityFence(meters);
 	}
 
 	@Test
