@@ -5,7 +5,6 @@ import java.util.List;
 
 import org.jspecify.annotations.Nullable;
 import org.springframework.boot.context.properties.NestedConfigurationProperty;
-import org.springframework.boot.web.server.Ssl;
 
 /**
  * One entry of {@code sharded.redis.nodes}.
@@ -137,7 +136,7 @@ public class NodeProperties extends ConnectionProperties {
 		private @Nullable String password;
 
 		@NestedConfigurationProperty
-		private final Ssl ssl = new Ssl();
+		private final ConnectionProperties.Ssl ssl = new ConnectionProperties.Ssl();
 
 		public @Nullable String getMaster() {
 			return this.master;
@@ -171,7 +170,7 @@ public class NodeProperties extends ConnectionProperties {
 			this.password = password;
 		}
 
-		public Ssl getSsl() {
+		public ConnectionProperties.Ssl getSsl() {
 			return this.ssl;
 		}
 
