@@ -99,7 +99,10 @@ final class Driver {
 		try {
 			long delay = MIN_RETRY_MILLIS;
 			while (this.wanted && !Thread.currentThread().isInterrupted() && this.topology.current().isResharding()) {
-				if (!tryStep() && Workers.pause(delay)) {
+				if (tryStep()) {
+					delay = MIN_RETRY_MILLIS;
+				}
+				else if (Workers.pause(delay)) {
 					delay = Math.min(MAX_RETRY_MILLIS, delay * 2);
 				}
 			}
@@ -121,7 +124,8 @@ final class Driver {
 		}
 		catch (RuntimeException ex) {
 			String problem = Objects.requireNonNullElse(ex.getMessage(), ex.toString());
-			if (this.progress.problem() == null && this.topology.isRunning()) {
+			if (this.progress.problem() == null && this.topology.isRunning()
+					&& this.topology.current().isResharding()) {
 				logger.warn("The reshard has stalled, and resumes when this is mended: " + problem);
 			}
 			this.progress.problem(problem);

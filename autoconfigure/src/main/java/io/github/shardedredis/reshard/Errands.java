@@ -8,6 +8,7 @@ import redis.clients.jedis.exceptions.JedisDataException;
 
 import io.github.shardedredis.shard.ShardUnavailableException;
 import io.github.shardedredis.shard.internal.ShardClient;
+import io.github.shardedredis.shard.internal.StaleRouteException;
 import io.github.shardedredis.shard.internal.Wire;
 import io.github.shardedredis.topology.internal.LayoutRecord;
 import io.github.shardedredis.topology.internal.Topology;
@@ -26,6 +27,8 @@ final class Errands {
 			return errand.apply(wire);
 		}
 		catch (JedisConnectionException ex) {
+			// A fence may have cut the connection.
+			requireCurrent(topology, record);
 			throw new ShardUnavailableException(
 					"Shard " + client.node() + " did not answer: " + ShardClient.describe(ex) + ".", client.name(),
 					true, ex);
@@ -34,6 +37,13 @@ final class Errands {
 			String message = String.valueOf(client.explain(ex).getMessage());
 			throw new InvalidDataAccessResourceUsageException(
 					message.contains("[Shard ") ? message : message + " [Shard " + client.node() + "]", ex);
+		}
+	}
+
+	/** Throws {@link StaleRouteException} once the record has been superseded. */
+	static void requireCurrent(Topology topology, LayoutRecord record) {
+		if (topology.current().epoch() > record.epoch()) {
+			throw new StaleRouteException();
 		}
 	}
 

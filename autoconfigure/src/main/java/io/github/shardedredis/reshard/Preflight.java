@@ -1,5 +1,6 @@
 package io.github.shardedredis.reshard;
 
+import java.util.Arrays;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -39,16 +40,20 @@ final class Preflight {
 
 	private static final int MAX_NAMED_CLIENTS = 10;
 
+	/** Calls all that the scripts of a move do. */
 	private static final String SAMPLE_DUMP = """
 			redis.call('DEL', KEYS[1])
-			redis.call('SET', KEYS[1], '')
+			redis.call('PTTL', KEYS[1])
+			redis.call('EXISTS', KEYS[1])
+			redis.call('SET', KEYS[1], '', 'PX', 1000)
 			local dump = redis.call('DUMP', KEYS[1])
-			redis.call('DEL', KEYS[1])
+			redis.call('RENAME', KEYS[1], KEYS[1])
+			redis.call('UNLINK', KEYS[1])
 			return dump""";
 
 	private static final String TRY_RESTORE = """
 			redis.call('DEL', KEYS[1])
-			redis.call('RESTORE', KEYS[1], 0, ARGV[1])
+			redis.call('RESTORE', KEYS[1], 0, ARGV[1], 'ABSTTL')
 			redis.call('DEL', KEYS[1])""";
 
 	private final Topology topology;
@@ -132,8 +137,7 @@ final class Preflight {
 	}
 
 	private Server inspect(ShardClient client, Wire wire) {
-		// No connection has this id: the question is only whether the fence may ask.
-		wire.call(Commands.of(Protocol.Command.CLIENT, "KILL", "ID", Long.MAX_VALUE));
+		rehearse(wire);
 		List<Peer> peers = Peer.listedBy(wire);
 		if (!this.options.force()) {
 			checkStrangers(client, wire, peers);
@@ -144,6 +148,20 @@ final class Preflight {
 		return new Server(info.get("run_id") + "/" + client.node().clientConfig().getDatabase(),
 				(limit > 0) ? limit - Long.parseLong(info.getOrDefault("used_memory", "0")) : Long.MAX_VALUE,
 				Replies.bytes(wire.call(Commands.eval(SAMPLE_DUMP, List.of(this.fleet.keys().scratch(0))))));
+	}
+
+	/**
+	 * Sends each command of a reshard to no effect, since a denial that shows only later
+	 * leaves keys unavailable.
+	 */
+	private void rehearse(Wire wire) {
+		byte[] scratch = this.fleet.keys().scratch(0);
+		Arrays.stream(wire.call(List.of(Commands.of(Protocol.Command.CLIENT, "KILL", "ID", Long.MAX_VALUE),
+				Commands.of(Protocol.Command.SCAN, 0, "COUNT", 1),
+				Commands.of(Protocol.Command.HGETALL, this.fleet.keys().progress()), Commands.of(Protocol.Command.TIME),
+				Commands.of(Protocol.Command.WATCH, scratch), Commands.of(Protocol.Command.UNWATCH),
+				Commands.of(Protocol.Command.MULTI), Commands.of(Protocol.Command.EXEC))))
+			.forEach(Replies::orThrow);
 	}
 
 	private void checkStrangers(ShardClient client, Wire wire, List<Peer> peers) {

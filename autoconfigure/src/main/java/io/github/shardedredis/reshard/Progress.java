@@ -14,7 +14,9 @@ import redis.clients.jedis.Protocol;
 
 import io.github.shardedredis.shard.internal.Commands;
 import io.github.shardedredis.shard.internal.ShardSession;
+import io.github.shardedredis.topology.Phase;
 import io.github.shardedredis.topology.internal.Layout;
+import io.github.shardedredis.topology.internal.LayoutRecord;
 import io.github.shardedredis.topology.internal.ReservedKeys;
 
 /**
@@ -24,11 +26,15 @@ import io.github.shardedredis.topology.internal.ReservedKeys;
  */
 final class Progress {
 
-	/** The deletion lets the rest run on a full server. */
+	/**
+	 * Ignores a writer whom the record has left behind. The deletion lets the rest run on
+	 * a full server.
+	 */
 	private static final String WRITE = """
-			redis.call('DEL', KEYS[2])
-			redis.call('HSET', KEYS[1], unpack(ARGV))
-			redis.call('EXPIRE', KEYS[1], 60)""";
+			if tonumber(redis.call('HMGET', KEYS[3], 'epoch')[1] or 0) <= tonumber(ARGV[1]) then
+				redis.call('DEL', KEYS[2])
+				redis.call('HSET', KEYS[1], unpack(ARGV, 2))
+			end""";
 
 	private final String self = UUID.randomUUID().toString();
 
@@ -61,6 +67,13 @@ final class Progress {
 		this.first = new Mark(this.beatSeenAt, 0);
 	}
 
+	/** Comes before the fence, so that whoever drives finds the throttle. */
+	void announce(Layout stable, LayoutRecord fencing, long keysTotal, int rate) {
+		begin(keysTotal, rate);
+		write(stable.session(fencing.live().get(0)), stable.epoch(), "rate", rate, "total", keysTotal, "moved", 0,
+				"problem", "");
+	}
+
 	void moved(long count) {
 		this.moved.addAndGet(count);
 		this.problem = (count > 0) ? null : this.problem;
@@ -79,14 +92,21 @@ final class Progress {
 	}
 
 	void throttle(Layout layout, int rate) {
-		this.keysPerSecond = rate;
-		this.first = new Mark(System.nanoTime(), this.moved.get());
 		write(layout, "rate", rate);
+		adoptRate(rate);
+	}
+
+	private void adoptRate(int rate) {
+		if (rate != this.keysPerSecond) {
+			this.keysPerSecond = rate;
+			this.first = new Mark(System.nanoTime(), this.moved.get());
+		}
 	}
 
 	/** Says that this instance drives. */
 	void claim(Layout layout) {
-		write(layout, "driver", this.self, "rate", this.keysPerSecond);
+		follow(layout);
+		write(layout, "driver", this.self);
 	}
 
 	/**
@@ -97,6 +117,10 @@ final class Progress {
 		if (!this.self.equals(shared.getOrDefault("driver", this.self))) {
 			this.beatSeenAt = System.nanoTime();
 			return false;
+		}
+		if (!shared.containsKey("rate")) {
+			// The hash was evicted, or its shard has restarted.
+			write(layout, "rate", this.keysPerSecond);
 		}
 		write(layout, "driver", this.self, "beat", System.nanoTime(), "moved", this.moved.get(), "total", this.total,
 				"problem", Objects.requireNonNullElse(this.problem, ""));
@@ -111,7 +135,6 @@ final class Progress {
 			this.beat = heard;
 			this.beatSeenAt = System.nanoTime();
 			this.moved.set(Long.parseLong(shared.getOrDefault("moved", "0")));
-			this.total = Long.parseLong(shared.getOrDefault("total", "0"));
 			this.problem = StringUtils.hasLength(shared.get("problem")) ? shared.get("problem") : null;
 			this.first = (this.first.moved() == 0) ? new Mark(this.beatSeenAt, this.moved.get()) : this.first;
 		}
@@ -139,16 +162,18 @@ final class Progress {
 	private Map<String, String> read(Layout layout) {
 		Map<String, String> shared = BuilderFactory.STRING_MAP
 			.build(home(layout).execute(Commands.of(Protocol.Command.HGETALL, this.keys.progress())));
-		int rate = Integer.parseInt(shared.getOrDefault("rate", Integer.toString(this.keysPerSecond)));
-		if (rate != this.keysPerSecond) {
-			this.keysPerSecond = rate;
-			this.first = new Mark(System.nanoTime(), this.moved.get());
-		}
+		adoptRate(Integer.parseInt(shared.getOrDefault("rate", Integer.toString(this.keysPerSecond))));
+		this.total = Long.parseLong(shared.getOrDefault("total", Long.toString(this.total)));
 		return shared;
 	}
 
 	private void write(Layout layout, Object... fields) {
-		home(layout).execute(Commands.eval(WRITE, List.of(this.keys.progress(), this.keys.scratch(0)), fields));
+		write(home(layout), layout.epoch() + ((layout.phase() == Phase.FENCING) ? 1 : 0), fields);
+	}
+
+	private void write(ShardSession home, long lastEpoch, Object... fields) {
+		List<byte[]> names = List.of(this.keys.progress(), this.keys.scratch(0), this.keys.layout());
+		home.execute(Commands.append(Commands.eval(WRITE, names, lastEpoch), List.of(fields)));
 	}
 
 	private static ShardSession home(Layout layout) {

@@ -16,6 +16,7 @@ import org.jspecify.annotations.Nullable;
 import org.springframework.beans.factory.DisposableBean;
 import org.springframework.beans.factory.InitializingBean;
 import org.springframework.util.Assert;
+import redis.clients.jedis.exceptions.JedisConnectionException;
 
 import io.github.shardedredis.connection.ShardedRedisConnectionFactory;
 import io.github.shardedredis.ring.HashRing;
@@ -125,7 +126,8 @@ public class Resharder implements InitializingBean, DisposableBean {
 	 * cannot be cancelled: let it finish, and then reshard back.
 	 * @param options the aim, and what is allowed on the way
 	 * @return a future that ends with the move, or fails with a {@link LayoutException}
-	 * if the reshard is refused and nothing has changed
+	 * if the reshard is refused and nothing has changed; after any other failure,
+	 * {@link #status()} says whether it runs
 	 */
 	public CompletableFuture<Void> start(ReshardOptions options) {
 		Assert.state(!this.destroyed && this.topology.isRunning(), "The application is not running");
@@ -144,7 +146,7 @@ public class Resharder implements InitializingBean, DisposableBean {
 				releaseWaiting();
 			}
 			catch (RuntimeException ex) {
-				logger.warn("The reshard did not start. " + ex.getMessage());
+				logger.warn("Cannot start the reshard. " + ex.getMessage());
 				this.refusal = ex.getMessage();
 				this.checking.set(false);
 				done.completeExceptionally(ex);
@@ -167,8 +169,14 @@ public class Resharder implements InitializingBean, DisposableBean {
 		LayoutRecord record = Objects.requireNonNull(layout.record());
 		LayoutRecord fencing = record.fencing(target, this.topology.fleet()::address);
 		this.knownEpoch = fencing.epoch();
-		this.progress.begin(plan.keys(), options.keysPerSecond());
-		this.topology.advance(record, fencing);
+		this.progress.announce(layout, fencing, plan.keys(), options.keysPerSecond());
+		try {
+			this.topology.advance(record, fencing);
+		}
+		catch (JedisConnectionException ex) {
+			// The record may have been written. A second try finds it, or writes it.
+			this.topology.advance(record, fencing);
+		}
 		this.driver.drive();
 		return fencing.epoch();
 	}

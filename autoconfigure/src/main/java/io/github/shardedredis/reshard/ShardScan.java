@@ -25,6 +25,8 @@ final class ShardScan {
 		Errands.run(topology, record, client, (wire) -> {
 			ScanPage page = ScanPage.BEFORE_FIRST;
 			while (!page.last()) {
+				// Callers would wait behind a fence for as long as this connection lasts.
+				Errands.requireCurrent(topology, record);
 				page = ScanPage.of(wire.call(page.next(PAGE_SIZE)), topology.fleet().keys());
 				reader.accept(wire, page.keys());
 			}

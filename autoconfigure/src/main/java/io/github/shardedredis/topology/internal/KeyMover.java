@@ -2,6 +2,8 @@ package io.github.shardedredis.topology.internal;
 
 import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.Collections;
+import java.util.Comparator;
 import java.util.List;
 import java.util.concurrent.TimeoutException;
 import java.util.stream.Stream;
@@ -11,6 +13,7 @@ import redis.clients.jedis.CommandArguments;
 import redis.clients.jedis.Protocol;
 import redis.clients.jedis.exceptions.JedisDataException;
 
+import io.github.shardedredis.shard.ShardUnavailableException;
 import io.github.shardedredis.shard.internal.Commands;
 import io.github.shardedredis.shard.internal.Lease;
 import io.github.shardedredis.shard.internal.Replies;
@@ -27,6 +30,9 @@ public final class KeyMover {
 	private static final int MAX_BATCH = 128;
 
 	private static final int MAX_BATCH_BYTES = 4 * 1024 * 1024;
+
+	/** The lowest {@code proto-max-bulk-len} that a server can have. */
+	private static final int LARGE_KEY_BYTES = 1024 * 1024;
 
 	private static final int MAX_TRIES = 50;
 
@@ -177,9 +183,25 @@ public final class KeyMover {
 		parcels.forEach((parcel) -> commands.add(Commands.of(Protocol.Command.RESTORE, parcel.key,
 				(parcel.ttl == NO_TTL) ? 0 : now + parcel.ttl, parcel.dump, "ABSTTL")));
 		commands.add(Commands.of(Protocol.Command.EXEC));
-		@Nullable Object[] replies = lease.execute(commands);
-		Arrays.stream(replies).forEach(Replies::orThrow);
-		return Replies.list(replies[replies.length - 1]);
+		try {
+			@Nullable Object[] replies = lease.execute(commands);
+			Arrays.stream(replies).forEach(Replies::orThrow);
+			return Replies.list(replies[replies.length - 1]);
+		}
+		catch (ShardUnavailableException ex) {
+			throw explain(ex, Collections.max(parcels, Comparator.comparingInt((parcel) -> parcel.dump.length)));
+		}
+	}
+
+	/** A server that is sent too much just hangs up. */
+	private static ShardUnavailableException explain(ShardUnavailableException failure, Parcel largest) {
+		if (largest.dump.length <= LARGE_KEY_BYTES) {
+			return failure;
+		}
+		return new ShardUnavailableException(
+				failure.getMessage() + " It was being sent the key " + Replies.printable(largest.key) + " of "
+						+ largest.dump.length + " bytes, which must fit its proto-max-bulk-len and the timeout.",
+				failure.getShard(), failure.isOutcomeUnknown(), failure);
 	}
 
 	private long remove(ShardSession source, ShardSession target, List<Parcel> parcels,

@@ -3,8 +3,12 @@ package io.github.shardedredis.topology.internal;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.TimeoutException;
 import java.util.concurrent.atomic.AtomicReferenceArray;
+import java.util.concurrent.locks.ReentrantLock;
 import java.util.stream.Collectors;
+import java.util.stream.Stream;
 
 import org.apache.commons.codec.digest.MurmurHash3;
 import org.jspecify.annotations.Nullable;
@@ -25,7 +29,11 @@ final class KeyPuller {
 
 	private static final int MAX_REMEMBERED_LENGTH = 256;
 
+	private static final int LOCKS = 1 << 10;
+
 	private final KeyMover mover;
+
+	private final List<ReentrantLock> locks = Stream.generate(ReentrantLock::new).limit(LOCKS).toList();
 
 	/** Some of the keys that are safe, each at the place that its hash gives. */
 	private final AtomicReferenceArray<byte[]> safe = new AtomicReferenceArray<>(REMEMBERED_KEYS);
@@ -53,7 +61,7 @@ final class KeyPuller {
 			try {
 				if (source != null && Replies
 					.number(source.execute(Commands.append(Commands.of(Protocol.Command.EXISTS), keys))) > 0) {
-					this.mover.move(source, target, keys);
+					moveInTurn(source, target, keys);
 				}
 				this.mover.touchGuards(target, keys);
 				return;
@@ -66,6 +74,29 @@ final class KeyPuller {
 							ex.getShard(), false, ex);
 				}
 			}
+		}
+	}
+
+	/**
+	 * Keeps all callers of one large key from fetching a copy each. Safety does not rest
+	 * on the lock.
+	 */
+	private void moveInTurn(ShardSession source, ShardSession target, List<byte[]> keys) {
+		ReentrantLock lock = this.locks.get(place(keys.get(0)) % LOCKS);
+		try {
+			if (!lock.tryLock() && !lock.tryLock(target.client().timeoutNanos(), TimeUnit.NANOSECONDS)) {
+				throw target.client().notSent(new TimeoutException("another caller is still moving a key to it"));
+			}
+		}
+		catch (InterruptedException ex) {
+			Thread.currentThread().interrupt();
+			throw target.client().notSent(ex);
+		}
+		try {
+			this.mover.move(source, target, keys);
+		}
+		finally {
+			lock.unlock();
 		}
 	}
 

@@ -134,7 +134,9 @@ final class Nemesis implements AutoCloseable {
 		awaitEpoch(stable + 3);
 		driver.resume();
 		if (!kill) {
-			assertThat(driver.nextAnswer()).as("the future of %s", driver).isEqualTo(Application.DONE);
+			// Two cuts in a row can leave a start unsure of its outcome.
+			assertThat(driver.nextAnswer()).as("the future of %s", driver)
+				.containsAnyOf(Application.DONE, "ShardUnavailableException", "JedisConnectionException");
 		}
 	}
 

@@ -1,0 +1,218 @@
+package io.github.shardedredis.reshard;
+
+import java.time.Duration;
+import java.util.ArrayDeque;
+import java.util.ArrayList;
+import java.util.Deque;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.Callable;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
+import java.util.concurrent.Future;
+import java.util.concurrent.TimeUnit;
+import java.util.function.Function;
+import java.util.function.Predicate;
+import java.util.stream.Collectors;
+import java.util.stream.IntStream;
+
+import org.awaitility.core.ConditionFactory;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.BeforeEach;
+import redis.clients.jedis.Jedis;
+
+import io.github.shardedredis.Instance;
+import io.github.shardedredis.ShardedRedisTemplate;
+import io.github.shardedredis.reshard.ReshardStatus.Stage;
+import io.github.shardedredis.ring.HashRing;
+import io.github.shardedredis.ring.Shard;
+import io.github.shardedredis.test.RedisServer;
+import io.github.shardedredis.test.RedisShards;
+import io.github.shardedredis.topology.Phase;
+import io.github.shardedredis.topology.internal.LayoutRecord;
+import io.github.shardedredis.topology.internal.Topology;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.awaitility.Awaitility.await;
+
+/**
+ * Three servers, of which the first two hold the data, and applications that ask for all
+ * three.
+ */
+abstract class ReshardFixture {
+
+	static final String TARGET = "shard-2";
+
+	static final HashRing BEFORE = HashRing.of(List.of(Shard.named("shard-0", 1), Shard.named("shard-1", 1)));
+
+	static final HashRing AFTER = HashRing
+		.of(List.of(Shard.named("shard-0", 1), Shard.named("shard-1", 1), Shard.named(TARGET, 1)));
+
+	/** Keeps a reshard of {@link #values} going for longer than a test looks at it. */
+	static final ReshardOptions SLOWLY = ReshardOptions.DEFAULTS.withKeysPerSecond(10);
+
+	static final Duration PATIENCE = Duration.ofSeconds(90);
+
+	final Map<String, String> values = IntStream.range(0, 3000)
+		.boxed()
+		.collect(Collectors.toMap((i) -> "k" + i, (i) -> "v" + i));
+
+	final List<RedisServer> servers = new ArrayList<>();
+
+	private final Deque<AutoCloseable> resources = new ArrayDeque<>();
+
+	private final ExecutorService threads = Executors.newCachedThreadPool();
+
+	@BeforeEach
+	void fillTwoShards() {
+		this.servers.addAll(closing(RedisShards.start(3, serverArguments())).servers());
+		try (Instance first = twoShards().start()) {
+			first.template().opsForValue().multiSet(this.values);
+		}
+	}
+
+	@AfterEach
+	void closeAll() throws Exception {
+		this.threads.shutdownNow();
+		while (!this.resources.isEmpty()) {
+			this.resources.pop().close();
+		}
+	}
+
+	String[] serverArguments() {
+		return new String[0];
+	}
+
+	<T extends AutoCloseable> T closing(T resource) {
+		this.resources.push(resource);
+		return resource;
+	}
+
+	Instance twoShards() {
+		return Instance.of(this.servers.subList(0, 2)).ring((shards) -> BEFORE);
+	}
+
+	Instance threeShards() {
+		return Instance.of(this.servers).ring((shards) -> AFTER);
+	}
+
+	/** Starts an instance that has no resharder, and so never sweeps. */
+	Instance bystander() {
+		return closing(threeShards().start());
+	}
+
+	App app() {
+		return app(threeShards());
+	}
+
+	App app(Instance instance) {
+		Resharder resharder = new Resharder(instance.start().factory());
+		resharder.afterPropertiesSet();
+		return closing(new App(instance, resharder));
+	}
+
+	/** Does what a driver does, up to a phase, and no more. */
+	static void driveTo(Phase phase, Instance instance) {
+		Topology topology = instance.factory().topology();
+		LayoutRecord record = topology.serving().record();
+		if (record.phase() == Phase.STABLE) {
+			topology.advance(record, record.fencing(topology.fleet().ring(), topology.fleet()::address));
+			record = topology.serving().record();
+		}
+		if (phase == Phase.MOVING) {
+			Fence.raise(topology, record);
+			topology.advance(record, record.moving());
+		}
+	}
+
+	static boolean moves(String key) {
+		return AFTER.shardFor(key).name().equals(TARGET);
+	}
+
+	static String movingKey(String prefix) {
+		return firstKey(prefix, ReshardFixture::moves);
+	}
+
+	static String firstKey(String prefix, Predicate<String> condition) {
+		return IntStream.iterate(0, (i) -> i + 1)
+			.mapToObj((i) -> prefix + i)
+			.filter(condition)
+			.findFirst()
+			.orElseThrow();
+	}
+
+	static String oldOwner(String key) {
+		return BEFORE.shardFor(key).name();
+	}
+
+	long movingKeys() {
+		return this.values.keySet().stream().filter(ReshardFixture::moves).count();
+	}
+
+	RedisServer server(String shard) {
+		return this.servers.get(Integer.parseInt(shard.substring("shard-".length())));
+	}
+
+	/** The connection is closed at once, since an open one would stop a reshard. */
+	<T> T on(String shard, Function<Jedis, T> action) {
+		try (Jedis client = server(shard).client()) {
+			return action.apply(client);
+		}
+	}
+
+	<T> Future<T> inBackground(Callable<T> task) {
+		return this.threads.submit(task);
+	}
+
+	static <T> T result(Future<T> future) throws Exception {
+		return future.get(PATIENCE.toSeconds(), TimeUnit.SECONDS);
+	}
+
+	static ConditionFactory eventually() {
+		return await().atMost(PATIENCE).pollDelay(Duration.ZERO).pollInterval(Duration.ofMillis(10));
+	}
+
+	/** Every key has its value, is on its owner, and is nowhere else. */
+	void assertIntact(App app) {
+		assertThat(app.redis().opsForValue().multiGet(this.values.keySet()))
+			.isEqualTo(List.copyOf(this.values.values()));
+		assertThat(app.instance().factory().getLayoutStatus().phase()).isEqualTo(Phase.STABLE);
+		assertThat(app.resharder().audit().misplaced()).isZero();
+	}
+
+	record App(Instance instance, Resharder resharder) implements AutoCloseable {
+
+		ShardedRedisTemplate<String, String> redis() {
+			return this.instance.template();
+		}
+
+		ReshardStatus status() {
+			return this.resharder.status();
+		}
+
+		ReshardStatus awaitStage(Stage stage) {
+			return eventually().until(this::status, (status) -> status.stage() == stage);
+		}
+
+		/** Returns once keys move. */
+		Future<Void> startSlowly() {
+			Future<Void> done = this.resharder.start(SLOWLY);
+			eventually().until(() -> done.isDone() || status().stage() == Stage.MOVING);
+			assertThat(done).as("%s", status()).isNotDone();
+			return done;
+		}
+
+		void finish() {
+			this.resharder.throttle(0);
+			awaitStage(Stage.IDLE);
+		}
+
+		@Override
+		public void close() throws InterruptedException {
+			this.resharder.destroy();
+			this.instance.close();
+		}
+
+	}
+
+}

@@ -1,0 +1,151 @@
+package io.github.shardedredis.reshard;
+
+import java.util.List;
+import java.util.Map;
+
+import org.assertj.core.api.SoftAssertions;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+import redis.clients.jedis.Jedis;
+
+import io.github.shardedredis.Instance;
+import io.github.shardedredis.reshard.ReshardStatus.Stage;
+import io.github.shardedredis.ring.Shard;
+import io.github.shardedredis.test.RedisServer;
+import io.github.shardedredis.test.Relay;
+import io.github.shardedredis.topology.LayoutException;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+/**
+ * Tests for what {@link Resharder} finds out before it changes anything.
+ */
+class ReshardPlanTests extends ReshardFixture {
+
+	@Test
+	void countsKeysAndBytesFromEachShardToEach() {
+		App app = app();
+		ReshardPlan plan = app.resharder().plan();
+		assertThat(plan).isEqualTo(new ReshardPlan(List.of(expected("shard-0"), expected("shard-1")), List.of(), true));
+		assertThat(plan.keys()).isEqualTo(movingKeys());
+		assertThat(on(TARGET, Jedis::dbSize)).isZero();
+		assertThat(app.status().stage()).isEqualTo(Stage.PENDING);
+	}
+
+	private ReshardPlan.Move expected(String from) {
+		List<String> keys = this.values.keySet()
+			.stream()
+			.filter((key) -> moves(key) && oldOwner(key).equals(from))
+			.toList();
+		return new ReshardPlan.Move(from, TARGET, keys.size(),
+				on(from, (client) -> keys.stream().mapToLong(client::memoryUsage).sum()));
+	}
+
+	@Test
+	void refusesKeysThatDoNotFit() {
+		App app = app();
+		String big = movingKey("big");
+		app.redis().opsForValue().set(big, "x".repeat(6_000_000));
+		on(TARGET, (client) -> client.configSet("maxmemory", "5mb"));
+		assertThat(app.resharder().plan().fits()).isFalse();
+		assertRefused(app, "Shard 'shard-2' would receive", "Raise its maxmemory");
+		ReshardPlan forced = app.resharder().plan(ReshardOptions.DEFAULTS.forced());
+		assertThat(forced.obstacles()).isEmpty();
+		assertThat(forced.fits()).isFalse();
+		app.redis().delete(big);
+		assertThat(app.resharder().plan().fits()).isTrue();
+	}
+
+	@ParameterizedTest
+	@ValueSource(strings = { "shard-1", TARGET })
+	void refusesWhileAShardIsDown(String shard) {
+		App app = app();
+		server(shard).stop();
+		assertRefused(app, "'" + shard + "'", "DOWN");
+	}
+
+	@Test
+	void refusesWhileAnotherClientIsConnectedUnlessForced() throws Exception {
+		App app = app();
+		closing(server("shard-1").client()).clientSetname("legacy");
+		assertRefused(app, "Other clients", "'shard-1'", "(legacy)");
+		result(app.resharder().start(ReshardOptions.DEFAULTS.forced()));
+		assertIntact(app);
+	}
+
+	@Test
+	void refusesWhileAnInstanceLacksTheNewShard() {
+		App app = app();
+		try (Instance behind = twoShards().start()) {
+			assertThat(behind.template().opsForValue().get("k1")).isEqualTo("v1");
+			assertRefused(app, "An instance with another node list", TARGET);
+		}
+		eventually().until(() -> app.resharder().plan().obstacles().isEmpty());
+	}
+
+	@Test
+	void refusesMisplacedKeysUntilToldToDeleteThem() throws Exception {
+		App app = app();
+		String junk = movingKey("junk");
+		on(TARGET, (client) -> client.set(junk, "stale"));
+		assertRefused(app, "Shard 'shard-2' holds 1 keys", junk);
+		ReshardOptions deleting = ReshardOptions.DEFAULTS.deletingMisplaced();
+		assertThat(app.resharder().plan(ReshardOptions.DEFAULTS.forced()).obstacles()).hasSize(1);
+		assertThat(app.resharder().plan(deleting).obstacles()).isEmpty();
+		assertThat(on(TARGET, Jedis::dbSize)).isOne();
+		result(app.resharder().start(deleting));
+		assertThat(app.redis().hasKey(junk)).isFalse();
+		assertIntact(app);
+	}
+
+	@Test
+	void refusesTwoNodesOnOneServer() {
+		RedisServer twin = server(TARGET);
+		Relay relay = closing(Relay.to(twin));
+		assertRefused(app(Instance.of(this.servers).node(Shard.named("twin", 1), relay.host(), relay.port())),
+				"lead to the same server");
+	}
+
+	@Test
+	void refusesATargetThatCannotRestoreTheDumps() {
+		this.servers.set(2, closing(RedisServer.start(ReshardStallTests.REJECTING_EVERY_DUMP)));
+		assertRefused(app(), "Shard 'shard-2' cannot restore what 'shard-0' dumps");
+	}
+
+	@Test
+	void refusesWhileAShardDeniesACommandThatTheMoveNeeds() {
+		App app = app();
+		Map<String, List<String>> needs = Map.of("shard-1",
+				List.of("client|list", "client|kill", "scan", "exists", "dump", "pttl", "rename", "unlink"), TARGET,
+				List.of("restore", "time", "watch", "unwatch", "multi", "exec", "set"), "shard-0", List.of("hgetall"));
+		SoftAssertions.assertSoftly((softly) -> needs.forEach((shard, commands) -> commands.forEach((command) -> {
+			on(shard, (client) -> client.aclSetUser("default", "-" + command));
+			softly.assertThat(app.resharder().plan().obstacles()).as(command).anyMatch((text) -> text.contains(shard));
+			on(shard, (client) -> client.aclSetUser("default", "+" + command));
+		})));
+		assertThat(app.resharder().plan().obstacles()).isEmpty();
+	}
+
+	@Test
+	void rejectsAWeightForAnUnknownShard() {
+		Resharder resharder = app().resharder();
+		assertThatIllegalArgumentException()
+			.isThrownBy(() -> resharder.start(ReshardOptions.DEFAULTS.withWeights(Map.of("shard-9", 0))))
+			.withMessageContaining("There is no shard 'shard-9'");
+	}
+
+	private void assertRefused(App app, String... words) {
+		long epoch = app.instance().factory().getLayoutStatus().epoch();
+		assertThat(String.join(" ", app.resharder().plan().obstacles())).contains(words);
+		assertThatThrownBy(() -> result(app.resharder().start())).cause()
+			.isInstanceOf(LayoutException.class)
+			.hasMessageContainingAll(words);
+		assertThat(app.status().stage()).isEqualTo(Stage.PENDING);
+		assertThat(app.status().problem()).contains(words);
+		assertThat(app.instance().factory().getLayoutStatus().epoch()).isEqualTo(epoch);
+	}
+
+}
