@@ -20,6 +20,7 @@ import io.github.shardedredis.reshard.ReshardOptions;
 import io.github.shardedredis.reshard.Resharder;
 import io.github.shardedredis.ring.Shard;
 import io.github.shardedredis.shard.ShardListener;
+import io.github.shardedredis.topology.internal.KeyMover;
 import io.github.shardedredis.topology.internal.Workers;
 
 /**
@@ -81,9 +82,15 @@ final class Application {
 
 		@Override
 		public void completed(int commands, int errors, long nanos) {
-			if (this.random.nextInt(60) == 0) {
-				Workers.pause(this.random.nextInt(120));
+			if (this.random.nextInt(6) == 0 && (this.random.nextInt(30) == 0 || isMovingAKey())) {
+				Workers.pause(this.random.nextInt(80));
 			}
+		}
+
+		private static boolean isMovingAKey() {
+			return StackWalker.getInstance()
+				.walk((frames) -> frames.limit(10)
+					.anyMatch((frame) -> frame.getClassName().equals(KeyMover.class.getName())));
 		}
 
 		@Override

@@ -26,9 +26,9 @@ final class Workload {
 
 	static final int TAGS = 1200;
 
-	private static final int WINDOW = 12;
+	private static final int WINDOW = 8;
 
-	private static final long NANOS_PER_TAG = TimeUnit.MILLISECONDS.toNanos(5);
+	private static final long NANOS_PER_TAG = TimeUnit.MILLISECONDS.toNanos(7);
 
 	private static final List<Kind> ON_NUMBERS = List.of(Kind.GET, Kind.SET, Kind.INCR, Kind.INCR, Kind.DEL, Kind.DEL);
 
