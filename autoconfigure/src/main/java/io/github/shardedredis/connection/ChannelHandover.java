@@ -32,6 +32,8 @@ final class ChannelHandover {
 	}
 
 	/** Called while idle too, so that no ring goes unnoticed. */
+	@SuppressWarnings("ReferenceEquality") // it runs for each message, and layouts reuse
+											// an unchanged ring
 	void followRing() {
 		HashRing current = this.topology.current().ring();
 		if (current != this.ring) {
