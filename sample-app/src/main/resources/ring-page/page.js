@@ -10,7 +10,7 @@ const STAGES = {
 	CHECKING: 'Checking that the reshard is safe',
 	FENCING: 'Switching to the new ring',
 	MOVING: 'Moving keys',
-	STALLED: 'The reshard waits, and will resume by itself',
+	STALLED: 'The reshard waits',
 };
 
 const byId = (id) => document.getElementById(id);
@@ -52,7 +52,7 @@ function health(shard, moving) {
 		return [shard.state.toLowerCase(), 'bad'];
 	}
 	if (shard.frozen) {
-		return ['silent', 'warning'];
+		return ['frozen', 'warning'];
 	}
 	if (shard.weight === 0) {
 		return moving && shard.keys > 0 ? ['draining', 'warning'] : ['spare', 'note'];

@@ -127,6 +127,7 @@ public final class Demo {
 			settings.put("sharded.redis.reshard.auto-start-after", "");
 		}
 		else {
+			settings.put("sharded.redis.layout-record", true);
 			settings.putAll(this.servers.start());
 			settings.putAll(RingPage.settings(this.options.port));
 		}

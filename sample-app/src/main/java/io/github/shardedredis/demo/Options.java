@@ -28,7 +28,8 @@ import picocli.CommandLine.Unmatched;
 				Any setting of sharded.redis.nodes counts, SHARDED_REDIS_NODES too. There the
 				demo writes only under a random prefix, counts only those keys, and deletes
 				them, also after Ctrl-C. If it is killed, they expire within an hour. It
-				writes no layout record, and does not reshard.
+				writes no layout record, does not reshard, and stops before writing if INFO
+				shows too little room under maxmemory.
 
 				Exit status: 0 if all was verified, 1 on a mismatch or failure, 2 on bad usage.""")
 final class Options {

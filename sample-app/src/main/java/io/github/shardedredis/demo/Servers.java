@@ -5,6 +5,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
+import java.util.stream.IntStream;
 
 import org.springframework.boot.context.properties.source.ConfigurationProperty;
 import org.springframework.boot.context.properties.source.ConfigurationPropertyName;
@@ -17,7 +18,7 @@ import org.springframework.util.Assert;
 import io.github.shardedredis.test.RedisServer;
 
 /**
- * The servers that the demo has started, one for each node of {@code application.yml}.
+ * The servers that the demo has started, one for each node of the {@code demo} profile.
  */
 final class Servers implements AutoCloseable {
 
@@ -28,19 +29,41 @@ final class Servers implements AutoCloseable {
 	private final Map<String, RedisServer> servers = new LinkedHashMap<>();
 
 	/**
-	 * Returns whether anything overrides the sample's node list. Asking Spring catches
-	 * every way to do that, so the user's servers are never taken for the demo's.
+	 * Returns whether the nodes are any but the sample's placeholders. Asking Spring
+	 * catches an edited {@code application.yml} and every way to override it, so the
+	 * user's servers are never taken for the demo's.
 	 */
 	static boolean areTheUsers(Environment environment) {
 		for (ConfigurationPropertySource source : ConfigurationPropertySources.get(environment)) {
-			if (source.getConfigurationProperty(NODES) != null
-					|| source.containsDescendantOf(NODES) == ConfigurationPropertyState.PRESENT) {
-				ConfigurationProperty first = source.getConfigurationProperty(NODES.append("[0].port"));
-				return first == null
-						|| !String.valueOf(first.getOrigin()).startsWith("class path resource [application.yml]");
+			if (sets(source, NODES)) {
+				return sets(source, node(NAMES.size()))
+						|| !IntStream.range(0, NAMES.size()).allMatch((index) -> isPlaceholder(source, index));
 			}
 		}
 		return true;
+	}
+
+	private static boolean sets(ConfigurationPropertySource source, ConfigurationPropertyName name) {
+		return source.getConfigurationProperty(name) != null
+				|| source.containsDescendantOf(name) == ConfigurationPropertyState.PRESENT;
+	}
+
+	private static boolean isPlaceholder(ConfigurationPropertySource source, int index) {
+		return text(source, node(index).append("host")).equals("127.0.0.1")
+				&& text(source, node(index).append("port")).equals("${" + portVariable(NAMES.get(index)) + "}");
+	}
+
+	private static String text(ConfigurationPropertySource source, ConfigurationPropertyName name) {
+		ConfigurationProperty property = source.getConfigurationProperty(name);
+		return (property != null) ? property.getValue().toString() : "";
+	}
+
+	private static ConfigurationPropertyName node(int index) {
+		return NODES.append("[" + index + "]");
+	}
+
+	private static String portVariable(String name) {
+		return "SHARD_" + name.toUpperCase(Locale.ROOT) + "_PORT";
 	}
 
 	/** Starts the servers, and returns the values for the placeholders of their ports. */
@@ -49,7 +72,7 @@ final class Servers implements AutoCloseable {
 		for (String name : NAMES) {
 			RedisServer server = RedisServer.start();
 			this.servers.put(name, server);
-			ports.put("SHARD_" + name.toUpperCase(Locale.ROOT) + "_PORT", server.port());
+			ports.put(portVariable(name), server.port());
 		}
 		return ports;
 	}

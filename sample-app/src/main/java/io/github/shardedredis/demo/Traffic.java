@@ -16,14 +16,14 @@ import org.springframework.data.redis.core.ValueOperations;
 import io.github.shardedredis.ShardedRedisTemplate;
 
 /**
- * Keeps reading and rewriting random keys, and checks each read against the ledger.
+ * Keeps reading random keys, checks each against the ledger, and rewrites half of them.
  */
 final class Traffic implements AutoCloseable {
 
 	private static final int CALLERS = 8;
 
 	/** Leaves most of a laptop idle. */
-	private static final Duration PAUSE = Duration.ofMillis(2);
+	private static final Duration PAUSE = Duration.ofMillis(1);
 
 	private final ValueOperations<String, String> values;
 
@@ -56,7 +56,10 @@ final class Traffic implements AutoCloseable {
 		Random random = new Random(from);
 		while (!this.closed) {
 			try {
-				readAndRewrite(random.nextInt(from, to));
+				int index = random.nextInt(from, to);
+				if (verify(index) && random.nextBoolean() && this.ledger.update(index, this.values::set)) {
+					this.written.increment();
+				}
 			}
 			catch (DataAccessException ex) {
 				this.failed.increment();
@@ -65,15 +68,10 @@ final class Traffic implements AutoCloseable {
 		}
 	}
 
-	private void readAndRewrite(int index) {
-		if (!this.ledger.accepts(index, this.values.get(this.ledger.key(index)))) {
-			this.lost.increment();
-			return;
-		}
-		this.verified.increment();
-		if (this.ledger.update(index, this.values::set)) {
-			this.written.increment();
-		}
+	private boolean verify(int index) {
+		boolean right = this.ledger.accepts(index, this.values.get(this.ledger.key(index)));
+		(right ? this.verified : this.lost).increment();
+		return right;
 	}
 
 	Counts counts() {
