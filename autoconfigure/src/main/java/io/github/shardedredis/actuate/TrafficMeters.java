@@ -80,7 +80,7 @@ final class TrafficMeters implements ShardListener {
 		}
 		if (nanos >= 0) {
 			this.calls.increment();
-			this.waitedNanos.add(nanos);
+			this.waitedNanos.add((double) nanos);
 			if (ThreadLocalRandom.current().nextInt(CALLS_PER_SAMPLE) == 0) {
 				this.samples.forEach((sample) -> sample.record(nanos, TimeUnit.NANOSECONDS));
 			}

@@ -82,9 +82,9 @@ final class ShardNodeFactory {
 	@SuppressWarnings("deprecation")
 	private void secure(DefaultJedisClientConfig.Builder builder, Settings settings) {
 		SSLParameters parameters = new SSLParameters();
-		if (settings.find((layer) -> layer.getSsl().getVerifyHostname()).orElse(true)) {
-			parameters.setEndpointIdentificationAlgorithm("HTTPS");
-		}
+		boolean verify = settings.find((layer) -> layer.getSsl().getVerifyHostname()).orElse(true);
+		// Only an empty algorithm switches the check off: a shard takes none to mean on.
+		parameters.setEndpointIdentificationAlgorithm(verify ? "HTTPS" : "");
 		SslBundle bundle = bundle(settings);
 		if (bundle != null) {
 			SslOptions options = bundle.getOptions();
