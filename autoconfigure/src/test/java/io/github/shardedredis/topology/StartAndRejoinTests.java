@@ -146,6 +146,14 @@ class StartAndRejoinTests extends OnServers {
 		assertServesAll(start(RING));
 	}
 
+	@Test
+	void swappedListIsRefusedWhileAFirstStartIsEnding() {
+		start(RING).close();
+		turnIntoClaim(1);
+		turnIntoClaim(2);
+		assertThat(refusal("a=0 b=2 c=1")).hasMessageContaining("holds the keys of shard 'c'");
+	}
+
 	private static void turnIntoClaim(int server) {
 		String body = held(server, "body").replace("stable", "forming");
 		on(server, (client) -> client.hset(RECORD, Map.of("epoch", "1", "body", body)));

@@ -73,10 +73,7 @@ final class Discovery {
 			Replies.orThrow(misfit.get());
 			return form(LayoutRecord.forming(adopt(misfit), this.fleet::address));
 		}
-		if (copies.values().stream().anyMatch((copy) -> copy.record().phase() != Phase.FORMING)) {
-			// These claims have lost the race, or are about to be overwritten.
-			copies.values().removeIf((copy) -> copy.record().phase() == Phase.FORMING);
-		}
+		dropBeatenClaims(copies.values());
 		LayoutRecord record = newest(copies.values());
 		copies.forEach((name, copy) -> this.admission.requireFitting(this.fleet.client(name), copy, record));
 		Map<String, LayoutRecord.Member> losses = losses(record);
@@ -87,7 +84,7 @@ final class Discovery {
 		if (!missing.isEmpty()) {
 			throw Refusals.missingNodes(record, missing, this.fleet.options());
 		}
-		checkAddresses(record, losses.keySet(), survey, copies.size());
+		checkAddresses(record, losses.keySet(), survey.keySet(), copies);
 		if (losses.isEmpty()) {
 			return (record.phase() == Phase.FORMING) ? form(record) : record;
 		}
@@ -96,6 +93,16 @@ final class Discovery {
 		logger.warn("The data of " + losses.keySet() + " is recorded as lost. "
 				+ "Remove sharded.redis.lost from the configuration when convenient.");
 		return (next.phase() == Phase.FORMING) ? form(next) : next;
+	}
+
+	/** A first start that has lost the race is about to withdraw its claims. */
+	private static void dropBeatenClaims(Collection<RecordCopy> copies) {
+		Set<String> formed = copies.stream()
+			.map(RecordCopy::record)
+			.filter((record) -> record.phase() != Phase.FORMING)
+			.map(LayoutRecord::ringId)
+			.collect(Collectors.toSet());
+		copies.removeIf((copy) -> !formed.isEmpty() && !formed.contains(copy.record().ringId()));
 	}
 
 	/** Returns the newest record of the ring that most of the servers belong to. */
@@ -109,18 +116,18 @@ final class Discovery {
 			.orElseThrow();
 	}
 
-	private void checkAddresses(LayoutRecord record, Set<String> lost, Map<String, Optional<RecordCopy>> survey,
-			int witnesses) {
+	private void checkAddresses(LayoutRecord record, Set<String> lost, Set<String> reached,
+			Map<String, RecordCopy> copies) {
 		for (String name : record.live()) {
 			if (lost.contains(name) || !hasMoved(record, name)) {
 				continue;
 			}
-			Optional<RecordCopy> finding = survey.get(name);
-			if (finding == null && witnesses < 2) {
+			RecordCopy copy = copies.get(name);
+			if (!reached.contains(name) && copies.size() < 2) {
 				throw unreached(name, "Only one server answers with a layout record, which gives this shard another "
 						+ "address, so it may be the record of another ring.");
 			}
-			if (finding != null && finding.filter(record::recognizes).isEmpty()) {
+			if (reached.contains(name) && (copy == null || !record.recognizes(copy))) {
 				throw Refusals.strangeServer(this.fleet.client(name), record, this.fleet.options());
 			}
 		}
