@@ -14,9 +14,10 @@ final class Comparisons {
 
 	private static final Set<String> QUICK = Set.of("get-set-1", "get-set-8", "get-set-64", "get-set-200");
 
-	private static final Workload.Factory GET_AND_SET = Workloads.getAndSet(Dataset.STANDARD);
+	// These run much code that no earlier row has warmed.
+	private static final Set<String> DOUBLE_EFFORT = Set.of("cacheable", "session");
 
-	private static final Target SPLIT = Target.of(1.5, Contender.CLIENT_SIDE);
+	private static final Workload.Factory GET_AND_SET = Workloads.getAndSet(Dataset.STANDARD);
 
 	// To save time, most rows run twemproxy only with the driver that is quicker there:
 	// Jedis for one thread, Lettuce for 64.
@@ -51,7 +52,7 @@ final class Comparisons {
 			add("get-set-" + threads, "get and set", GET_AND_SET, Load.of(threads),
 					(threads < 64) ? Target.of(1, Contender.PEERS) : Target.of(2, Contender.PEERS).andP99());
 		}
-		// Here, while neither JVM has run anything else.
+		// Early, while both JVMs have run the same code.
 		this.rows
 			.add(new Scenario("metrics", Tier.FULL, new Comparison("get and set with metrics", GET_AND_SET, Load.of(64),
 					this.setup, Contender.OURS_WITH_METRICS, 4, List.of(Target.of(0.95, Set.of(Contender.OURS))))));
@@ -59,11 +60,14 @@ final class Comparisons {
 
 	private void multiKey() {
 		for (int keys : List.of(100, 10_000)) {
+			Target clientSide = Target.of(1.5, Contender.CLIENT_SIDE);
+			// Cluster on Jedis sends the keys one by one.
+			Target split = (keys > 100) ? clientSide.except(Contender.CLUSTER_JEDIS) : clientSide;
 			String ofKeys = " of " + Format.count(keys) + " keys";
-			add("multi-get-" + keys, "multiGet" + ofKeys, Workloads.multiGet(Dataset.STANDARD, keys), Load.of(1), SPLIT,
+			add("multi-get-" + keys, "multiGet" + ofKeys, Workloads.multiGet(Dataset.STANDARD, keys), Load.of(1), split,
 					PROXY);
-			add("multi-set-" + keys, "multiSet" + ofKeys, Workloads.multiSet(keys), Load.of(1), SPLIT, PROXY);
-			add("delete-" + keys, "delete" + ofKeys, Workloads.delete(keys), Load.of(1), SPLIT, PROXY);
+			add("multi-set-" + keys, "multiSet" + ofKeys, Workloads.multiSet(keys), Load.of(1), split, PROXY);
+			add("delete-" + keys, "delete" + ofKeys, Workloads.delete(keys), Load.of(1), split, PROXY);
 		}
 		add("pipeline", "pipeline of 1,000 commands", Workloads.pipeline(1000), Load.of(1),
 				Target.of(2, Contender.SPRING_DATA).except(Contender.CLUSTER_JEDIS),
@@ -123,8 +127,8 @@ final class Comparisons {
 	}
 
 	private void add(String id, String work, Workload.Factory workload, Load load, Target... targets) {
-		this.rows.add(new Scenario(id, QUICK.contains(id) ? Tier.QUICK : Tier.FULL,
-				new Comparison(work, workload, load, this.setup, Contender.OURS, 1, List.of(targets))));
+		this.rows.add(new Scenario(id, QUICK.contains(id) ? Tier.QUICK : Tier.FULL, new Comparison(work, workload, load,
+				this.setup, Contender.OURS, DOUBLE_EFFORT.contains(id) ? 2 : 1, List.of(targets))));
 	}
 
 }

@@ -26,14 +26,13 @@ enum Isolation {
 	}
 
 	void run(Bench bench) throws InterruptedException {
-		run(bench, Contender.OURS, SHORT_TIMEOUT, 0.93);
-		run(bench, Contender.OURS, Setup.DEFAULT_TIMEOUT, 0.75);
-		run(bench, Contender.SHARDED_JEDIS, SHORT_TIMEOUT, 0);
+		run(bench, SHORT_TIMEOUT, 0.93);
+		run(bench, Setup.DEFAULT_TIMEOUT, 0.75);
 	}
 
-	private void run(Bench bench, Contender contender, Duration timeout, double target) throws InterruptedException {
+	private void run(Bench bench, Duration timeout, double target) throws InterruptedException {
 		for (Stage stage : bench.deploy(new Setup("isolation", Setup.SHARDS, 0, Duration.ZERO, timeout, true),
-				List.of(contender))) {
+				List.of(Contender.OURS))) {
 			Outcome outcome;
 			try {
 				bench.warmUp(stage, Workloads.get(Dataset.STANDARD), Load.of(Traffic.THREADS));
@@ -42,20 +41,18 @@ enum Isolation {
 			finally {
 				stage.undeploy();
 			}
-			Report.Row row = bench.report()
+			bench.report()
 				.row(Section.ISOLATION)
 				.cell("Shard", name().toLowerCase(Locale.ROOT) + " for " + this.seconds + " s")
-				.cell("Client", contender.label())
+
 				.cell("Timeout", timeout.toMillis() + " ms")
 				.cell("Healthy keys' throughput", Format.percent(outcome.kept()))
 				.cell("Their errors", Format.count(outcome.errors()))
 				.cell("Stale reads", Format.count(outcome.wrong()))
-				.cell("Service again after", outcome.recovery().toMillis() + " ms");
-			if (target > 0) {
-				row.cell("Target", Format.percent(target) + ", 0, 0, 1 s")
-					.met(outcome.kept() >= target && outcome.errors() + outcome.wrong() == 0
-							&& outcome.recovery().toMillis() <= 1000);
-			}
+				.cell("Service again after", outcome.recovery().toMillis() + " ms")
+				.cell("Target", Format.percent(target) + ", 0, 0, 1 s")
+				.met(outcome.kept() >= target && outcome.errors() + outcome.wrong() == 0
+						&& outcome.recovery().toMillis() <= 1000);
 		}
 	}
 
