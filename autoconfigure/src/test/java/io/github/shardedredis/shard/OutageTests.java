@@ -107,7 +107,7 @@ class OutageTests extends AbstractFaultTests {
 	@Test
 	void callersThatWaitForThePoolFailWithTheShard() {
 		RedisServer server = server();
-		startServing(pair(server).options(new ShardOptions(false, true, 2, 2, Duration.ofHours(1))));
+		startServing(pair(server).options(new ShardOptions(false, true, 1, 1, Duration.ofHours(1))));
 		server.freeze();
 		List<Future<ShardUnavailableException>> callers = IntStream.range(0, 10)
 			.mapToObj((i) -> inBackground(() -> unavailable(() -> this.values.get(this.sickKey))))
