@@ -9,6 +9,7 @@ import java.util.Map;
 import org.jspecify.annotations.Nullable;
 import redis.clients.jedis.CommandArguments;
 
+import io.github.shardedredis.shard.internal.Lease;
 import io.github.shardedredis.shard.internal.PendingReplies;
 import io.github.shardedredis.shard.internal.ShardSession;
 
@@ -23,6 +24,11 @@ final class Scatter {
 
 	/** Returns the replies in the order given, with an exception for each that failed. */
 	static @Nullable Object[] send(List<Plan.Send> sends) {
+		return send(sends, null);
+	}
+
+	/** Sends as above, but on a connection that the caller holds for its shard. */
+	static @Nullable Object[] send(List<Plan.Send> sends, @Nullable Lease held) {
 		Map<ShardSession, Lane> bySession = new IdentityHashMap<>(8);
 		Lane[] laneOf = new Lane[sends.size()];
 		for (int i = 0; i < laneOf.length; i++) {
@@ -33,7 +39,7 @@ final class Scatter {
 		// One order for all callers, so that small pools cannot deadlock.
 		lanes.sort(Comparator.comparing((lane) -> lane.session.name()));
 		try {
-			lanes.forEach(Lane::send);
+			lanes.forEach((lane) -> lane.send(held));
 		}
 		finally {
 			lanes.forEach(Lane::await);
@@ -63,9 +69,10 @@ final class Scatter {
 			this.session = session;
 		}
 
-		void send() {
+		void send(@Nullable Lease held) {
 			try {
-				this.pending = this.session.send(this.commands);
+				this.pending = (held != null && held.session() == this.session) ? () -> held.execute(this.commands)
+						: this.session.send(this.commands);
 			}
 			catch (RuntimeException ex) {
 				this.failure = ex;

@@ -66,6 +66,10 @@ final class ServerRoutes {
 	}
 
 	private int[] askForKeys(CommandArguments command) {
+		// Redis 7.0 rejects the question for a command without arguments.
+		if (command.size() == 1) {
+			return new int[0];
+		}
 		CommandArguments question = Commands.of(Protocol.Command.COMMAND, "GETKEYS");
 		command.forEach(question::add);
 		try {
