@@ -16,6 +16,7 @@ import org.jspecify.annotations.Nullable;
 import io.github.shardedredis.shard.ShardUnavailableException;
 import io.github.shardedredis.shard.internal.Replies;
 import io.github.shardedredis.shard.internal.ShardSession;
+import io.github.shardedredis.topology.LayoutException;
 import io.github.shardedredis.topology.internal.KeyMover;
 import io.github.shardedredis.topology.internal.Layout;
 import io.github.shardedredis.topology.internal.LayoutRecord;
@@ -84,6 +85,12 @@ final class Sweep {
 			}
 		}
 		byTarget.forEach((slot, keys) -> {
+			if (this.layout.isLost(slot)) {
+				throw new LayoutException(
+						"Shard '" + this.layout.name(slot) + "' is recorded as lost, and keys have yet to move to it.",
+						"List an empty server under its name, keeping sharded.redis.lost. "
+								+ "Drain it once this reshard has ended.");
+			}
 			int done = 0;
 			while (done < keys.size()) {
 				int count = awaitTurn(keys.size() - done);

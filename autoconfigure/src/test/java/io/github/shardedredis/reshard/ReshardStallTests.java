@@ -1,9 +1,12 @@
 package io.github.shardedredis.reshard;
 
+import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Random;
+import java.util.Set;
 import java.util.concurrent.Future;
+import java.util.function.Supplier;
 import java.util.stream.Stream;
 
 import org.junit.jupiter.api.Test;
@@ -16,10 +19,13 @@ import io.github.shardedredis.Instance;
 import io.github.shardedredis.reshard.ReshardStatus.Stage;
 import io.github.shardedredis.shard.ShardState;
 import io.github.shardedredis.test.RedisServer;
+import io.github.shardedredis.topology.LayoutException;
+import io.github.shardedredis.topology.LayoutOptions;
 import io.github.shardedredis.topology.Phase;
 
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatExceptionOfType;
+import static org.assertj.core.api.Assertions.catchThrowableOfType;
 
 /**
  * Tests for a reshard that meets a fault after its checks have passed.
@@ -125,6 +131,42 @@ class ReshardStallTests extends ReshardFixture {
 		app.awaitStage(Stage.IDLE);
 		assertThat(Arrays.equals(on(TARGET, (client) -> client.get(SafeEncoder.encode(big))), value)).isTrue();
 		assertIntact(app);
+	}
+
+	@Test
+	void sourceLostForGoodIsDropped() {
+		Supplier<Instance> rest = () -> new Instance().node("shard-1", server("shard-1")).node(TARGET, server(TARGET));
+		LayoutOptions lost = loseWhileMoving("shard-0", rest.get());
+		App app = app(rest.get().layout(lost));
+		eventually().until(() -> app.status().stage() == Stage.IDLE
+				&& !app.instance().factory().getLayoutStatus().reshardPending());
+		this.values.replaceAll((key, value) -> oldOwner(key).equals("shard-0") ? null : value);
+		assertThat(app.redis().opsForValue().multiGet(this.values.keySet()))
+			.isEqualTo(new ArrayList<>(this.values.values()));
+		assertThat(app.resharder().audit().misplaced()).isZero();
+	}
+
+	@Test
+	void targetLostForGoodMustBeReplaced() throws Exception {
+		LayoutOptions lost = loseWhileMoving(TARGET, twoShards());
+		try (App without = app(twoShards().layout(lost))) {
+			assertThat(without.awaitStage(Stage.STALLED).problem()).contains("'shard-2'", "List an empty server");
+		}
+		this.servers.set(2, closing(RedisServer.start()));
+		App app = app(threeShards().layout(lost));
+		app.awaitStage(Stage.IDLE);
+		assertIntact(app);
+	}
+
+	/** Returns the options that the refusal of an instance without the shard advises. */
+	private LayoutOptions loseWhileMoving(String shard, Instance without) {
+		try (Instance dead = threeShards().start()) {
+			driveTo(Phase.MOVING, dead);
+		}
+		server(shard).stop();
+		String cure = catchThrowableOfType(LayoutException.class, without::start).getCure();
+		return new LayoutOptions(true, LayoutOptions.DEFAULTS.keyPrefix(),
+				Set.of(cure.replaceAll(".*lost=(.*)\\.$", "$1")));
 	}
 
 	@Test

@@ -115,7 +115,7 @@ final class Nemesis implements AutoCloseable {
 			strike(driver, kill);
 		}
 		awaitEpoch(stable + 2);
-		sleep(100, 300);
+		sleep(300, 500);
 		if (!whileFencing) {
 			strike(driver, kill);
 		}

@@ -28,6 +28,8 @@ final class Workload {
 
 	private static final int WINDOW = 8;
 
+	private static final int BACKLOG = 40;
+
 	private static final long NANOS_PER_TAG = TimeUnit.MILLISECONDS.toNanos(7);
 
 	private static final List<Kind> ON_NUMBERS = List.of(Kind.GET, Kind.SET, Kind.INCR, Kind.INCR, Kind.DEL, Kind.DEL);
@@ -53,6 +55,8 @@ final class Workload {
 
 	private final Random random;
 
+	private long position = System.nanoTime() / NANOS_PER_TAG;
+
 	Workload(RedisOperations<String, String> redis, Journal journal, String caller, long seed) {
 		this.redis = redis;
 		this.journal = journal;
@@ -71,6 +75,7 @@ final class Workload {
 	}
 
 	void next() {
+		catchUp();
 		int tag = tag();
 		switch (this.random.nextInt(8)) {
 			case 0 -> this.journal.record(this.caller, List.of(step(tag), step(tag()), step(tag())), this::pipelined);
@@ -80,6 +85,20 @@ final class Workload {
 					(steps) -> replies(steps, Collections.singletonList(send(steps.get(0)))));
 		}
 		Workers.pause(this.random.nextInt(4));
+	}
+
+	/**
+	 * After standing still, works off the tags that went by. Others have used those, and
+	 * this instance may not know yet that they moved.
+	 */
+	private void catchUp() {
+		long now = System.nanoTime() / NANOS_PER_TAG;
+		if (now - this.position > BACKLOG) {
+			this.journal.record(this.caller,
+					IntStream.range(0, BACKLOG).mapToObj((i) -> step(Math.floorMod(now - i, TAGS))).toList(),
+					this::pipelined);
+		}
+		this.position = System.nanoTime() / NANOS_PER_TAG;
 	}
 
 	private int tag() {
