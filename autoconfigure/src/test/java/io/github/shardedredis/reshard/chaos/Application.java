@@ -54,6 +54,9 @@ final class Application {
 			thread.setDaemon(true);
 			thread.start();
 		}
+		// An application that still loads classes would be too slow to do harm.
+		Workload warmUp = new Workload(instance.template(), journal, args[0], random.nextLong());
+		Stream.generate(() -> warmUp).limit(30).forEach(Workload::next);
 		System.out.println(READY);
 		new BufferedReader(new InputStreamReader(System.in, StandardCharsets.UTF_8)).lines().forEach((line) -> {
 			Map<String, Integer> weights = StringUtils.commaDelimitedListToSet(line)

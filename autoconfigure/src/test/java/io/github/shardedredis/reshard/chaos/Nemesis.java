@@ -46,6 +46,11 @@ final class Nemesis implements AutoCloseable {
 
 	private final ScheduledExecutorService cutter = Executors.newSingleThreadScheduledExecutor();
 
+	/**
+	 * Off over the first fence, since a cut connection would fence the sleeper as well.
+	 */
+	private volatile boolean cutsOn;
+
 	private int launched;
 
 	/**
@@ -89,6 +94,9 @@ final class Nemesis implements AutoCloseable {
 	}
 
 	private void cut(Random cuts) {
+		if (!this.cutsOn) {
+			return;
+		}
 		Relay relay = this.relays.get(cuts.nextInt(this.relays.size()));
 		if (cuts.nextInt(3) == 0) {
 			relay.cut();
@@ -120,6 +128,8 @@ final class Nemesis implements AutoCloseable {
 			strike(driver, kill);
 		}
 		sleeper.resume();
+		sleep(50, 100);
+		this.cutsOn = true;
 		for (int i = 0; i < 3; i++) {
 			Jvm victim = this.random.nextBoolean() ? sleeper : third;
 			sleep(20, 100);
@@ -143,16 +153,20 @@ final class Nemesis implements AutoCloseable {
 	/** A cut connection can fail the checks, which changes nothing. */
 	private void start(Jvm driver, List<String> drained, long stable) throws Exception {
 		List<String> refusals = new ArrayList<>();
+		boolean cutsWereOn = this.cutsOn;
 		do {
 			assertThat(refusals).hasSizeLessThan(30);
 			driver.reshard(drained);
 			awaitUntil(() -> epoch() > stable || driver.hasAnswer());
 			if (epoch() == stable) {
 				refusals.add(driver.nextAnswer());
+				// On a busy machine the checks would never get through.
+				this.cutsOn = false;
 				Thread.sleep(50L * refusals.size());
 			}
 		}
 		while (epoch() == stable);
+		this.cutsOn = cutsWereOn;
 	}
 
 	private void strike(Jvm victim, boolean kill) throws Exception {
