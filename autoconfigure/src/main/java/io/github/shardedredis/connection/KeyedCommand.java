@@ -4,7 +4,6 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
 import java.util.stream.Collectors;
-import java.util.stream.IntStream;
 
 import org.springframework.dao.InvalidDataAccessApiUsageException;
 import redis.clients.jedis.CommandArguments;
@@ -87,7 +86,11 @@ final class KeyedCommand {
 	}
 
 	List<byte[]> keys() {
-		return IntStream.range(0, keyCount()).mapToObj(this::key).toList();
+		List<byte[]> keys = new ArrayList<>(keyCount());
+		for (int index = 0; index < keyCount(); index++) {
+			keys.add(key(index));
+		}
+		return keys;
 	}
 
 	ShardSession owner(int index) {

@@ -1,11 +1,13 @@
 package io.github.shardedredis.connection;
 
-import java.util.Arrays;
 import java.util.Collections;
+import java.util.EnumMap;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.Map;
 import java.util.Set;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
 
 import org.jspecify.annotations.Nullable;
 import org.springframework.data.redis.connection.RedisConnection;
@@ -28,17 +30,29 @@ final class RouteTable {
 	/** Commands whose route depends on their first argument. */
 	private static final Set<String> CONTAINERS = new HashSet<>();
 
-	private static final @Nullable Route[] BY_ORDINAL;
+	/** Saves making text of the name, for the commands that Jedis knows. */
+	private static final Map<Protocol.Command, Route> BY_CONSTANT = new EnumMap<>(Protocol.Command.class);
+
+	/**
+	 * The commonest reads of one key. A reshard serves them without moving the key first.
+	 */
+	private static final Set<Protocol.Command> READS = Stream
+		.of("EXISTS GET HEXISTS HGET HGETALL HMGET LLEN LRANGE SCARD SISMEMBER SMEMBERS ZCARD ZRANGE ZRANK ZREVRANGE ZSCORE"
+			.split(" "))
+		.map(Protocol.Command::valueOf)
+		.collect(Collectors.toUnmodifiableSet());
 
 	static {
 		addKeyed();
 		addSplit();
 		addKeyless();
 		addRefused();
-		BY_ORDINAL = Arrays.stream(Protocol.Command.values())
-			.map((command) -> SafeEncoder.encode(command.getRaw()))
-			.map((name) -> CONTAINERS.contains(name) ? null : ROUTES.get(name))
-			.toArray(Route[]::new);
+		for (Protocol.Command command : Protocol.Command.values()) {
+			String name = SafeEncoder.encode(command.getRaw());
+			if (ROUTES.containsKey(name) && !CONTAINERS.contains(name)) {
+				BY_CONSTANT.put(command, ROUTES.get(name));
+			}
+		}
 	}
 
 	private RouteTable() {
@@ -144,8 +158,12 @@ final class RouteTable {
 
 	/** Returns null for a command that only a server can describe. */
 	static @Nullable Route find(CommandArguments command) {
-		Route route = (command.getCommand() instanceof Protocol.Command known) ? BY_ORDINAL[known.ordinal()] : null;
+		Route route = (command.getCommand() instanceof Protocol.Command known) ? BY_CONSTANT.get(known) : null;
 		return (route != null) ? route : ROUTES.get(name(command));
+	}
+
+	static boolean onlyReads(CommandArguments command) {
+		return command.getCommand() instanceof Protocol.Command known && READS.contains(known);
 	}
 
 	/** Returns the name under which a command is listed, if it is. */

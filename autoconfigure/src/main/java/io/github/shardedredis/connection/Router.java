@@ -10,7 +10,6 @@ import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 import redis.clients.jedis.CommandArguments;
 
-import io.github.shardedredis.shard.internal.Lease;
 import io.github.shardedredis.shard.internal.Replies;
 import io.github.shardedredis.shard.internal.StaleRouteException;
 import io.github.shardedredis.topology.internal.Layout;
@@ -28,8 +27,6 @@ final class Router {
 
 	private final Planner planner;
 
-	private final @Nullable Lease held;
-
 	/**
 	 * Creates a router.
 	 * @param shard the one shard that it is confined to, if any
@@ -38,22 +35,6 @@ final class Router {
 		this.topology = topology;
 		this.shard = shard;
 		this.planner = new Planner(this, serverRoutes);
-		this.held = null;
-	}
-
-	private Router(Router original, Lease held) {
-		this.topology = original.topology;
-		this.shard = original.shard;
-		this.planner = original.planner;
-		this.held = held;
-	}
-
-	/**
-	 * Returns a router that uses a connection which the caller holds. Callers that each
-	 * waited for a second one from the same pool would starve one another.
-	 */
-	Router holding(Lease lease) {
-		return new Router(this, lease);
 	}
 
 	Topology topology() {
@@ -81,10 +62,16 @@ final class Router {
 			if (plan instanceof Plan.Procedure procedure) {
 				return procedure.steps().get();
 			}
-			if (!(plan instanceof Plan.Send send) || this.held != null) {
+			if (!(plan instanceof Plan.Send send)) {
 				return Replies.orThrow(run(layout, List.of(plan), touched)[0]);
 			}
 			try {
+				if (touched.size() == 1 && RouteTable.onlyReads(command)) {
+					List<@Nullable Object> reply = layout.readInPlace(touched.get(0), command);
+					if (!reply.isEmpty()) {
+						return Replies.orThrow(reply.get(0));
+					}
+				}
 				layout.prepare(touched);
 				return send.session().execute(send.command());
 			}
@@ -174,7 +161,7 @@ final class Router {
 		@Nullable Object[] replies;
 		try {
 			layout.prepare(touched);
-			replies = Scatter.send(sends, this.held);
+			replies = Scatter.send(sends);
 		}
 		catch (RuntimeException ex) {
 			replies = Collections.nCopies(sends.size(), ex).toArray();

@@ -4,12 +4,10 @@ import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.IdentityHashMap;
 import java.util.List;
-import java.util.Map;
 
 import org.jspecify.annotations.Nullable;
 import redis.clients.jedis.CommandArguments;
 
-import io.github.shardedredis.shard.internal.Lease;
 import io.github.shardedredis.shard.internal.PendingReplies;
 import io.github.shardedredis.shard.internal.ShardSession;
 
@@ -24,12 +22,7 @@ final class Scatter {
 
 	/** Returns the replies in the order given, with an exception for each that failed. */
 	static @Nullable Object[] send(List<Plan.Send> sends) {
-		return send(sends, null);
-	}
-
-	/** Sends as above, but on a connection that the caller holds for its shard. */
-	static @Nullable Object[] send(List<Plan.Send> sends, @Nullable Lease held) {
-		Map<ShardSession, Lane> bySession = new IdentityHashMap<>(8);
+		IdentityHashMap<ShardSession, Lane> bySession = new IdentityHashMap<>(8);
 		Lane[] laneOf = new Lane[sends.size()];
 		for (int i = 0; i < laneOf.length; i++) {
 			laneOf[i] = bySession.computeIfAbsent(sends.get(i).session(), Lane::new);
@@ -39,7 +32,7 @@ final class Scatter {
 		// One order for all callers, so that small pools cannot deadlock.
 		lanes.sort(Comparator.comparing((lane) -> lane.session.name()));
 		try {
-			lanes.forEach((lane) -> lane.send(held));
+			lanes.forEach(Lane::send);
 		}
 		finally {
 			lanes.forEach(Lane::await);
@@ -69,10 +62,9 @@ final class Scatter {
 			this.session = session;
 		}
 
-		void send(@Nullable Lease held) {
+		void send() {
 			try {
-				this.pending = (held != null && held.session() == this.session) ? () -> held.execute(this.commands)
-						: this.session.send(this.commands);
+				this.pending = this.session.send(this.commands);
 			}
 			catch (RuntimeException ex) {
 				this.failure = ex;

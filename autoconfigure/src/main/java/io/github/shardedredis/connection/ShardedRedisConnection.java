@@ -79,7 +79,7 @@ final class ShardedRedisConnection implements RedisConnection {
 			return openCursor(operation, method, Objects.requireNonNull(arguments));
 		}
 		if (!isDeferring()) {
-			return operation.invoke(immediate(), arguments);
+			return operation.invoke(this.direct, arguments);
 		}
 		if (operation.isShorthand()) {
 			return InvocationHandler.invokeDefault(proxy, method, arguments);
@@ -116,12 +116,7 @@ final class ShardedRedisConnection implements RedisConnection {
 			this.transaction.add(call, slot);
 			return null;
 		}
-		return call.apply(immediate());
-	}
-
-	private JedisFacade immediate() {
-		return (this.transaction != null) ? Objects.requireNonNullElse(this.transaction.whileWatching(), this.direct)
-				: this.direct;
+		return call.apply(this.direct);
 	}
 
 	@Override

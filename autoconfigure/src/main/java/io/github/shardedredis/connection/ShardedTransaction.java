@@ -34,8 +34,6 @@ final class ShardedTransaction implements AutoCloseable {
 
 	private @Nullable Lease watching;
 
-	private @Nullable JedisFacade whileWatching;
-
 	private boolean watchBroken;
 
 	private boolean queueing;
@@ -48,11 +46,6 @@ final class ShardedTransaction implements AutoCloseable {
 
 	boolean isQueueing() {
 		return this.queueing;
-	}
-
-	/** Returns what runs the calls between {@code WATCH} and {@code MULTI}. */
-	@Nullable JedisFacade whileWatching() {
-		return this.whileWatching;
 	}
 
 	void multi() {
@@ -75,7 +68,6 @@ final class ShardedTransaction implements AutoCloseable {
 	private void watchOn(ShardSession owner, CommandArguments command) {
 		if (this.watching == null) {
 			this.watching = owner.lease();
-			this.whileWatching = JedisFacade.over(this.router.holding(this.watching));
 		}
 		if (this.watching.session() == owner) {
 			Replies.orThrow(this.watching.execute(List.of(command))[0]);

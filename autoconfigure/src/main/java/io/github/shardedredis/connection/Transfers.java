@@ -1,5 +1,6 @@
 package io.github.shardedredis.connection;
 
+import java.util.Arrays;
 import java.util.List;
 import java.util.Objects;
 import java.util.stream.IntStream;
@@ -12,7 +13,10 @@ import redis.clients.jedis.exceptions.JedisDataException;
 import redis.clients.jedis.util.SafeEncoder;
 
 import io.github.shardedredis.shard.internal.Commands;
+import io.github.shardedredis.shard.internal.Lease;
 import io.github.shardedredis.shard.internal.Replies;
+import io.github.shardedredis.shard.internal.StaleRouteException;
+import io.github.shardedredis.topology.internal.Layout;
 import io.github.shardedredis.topology.internal.ReservedKeys;
 
 /**
@@ -25,16 +29,7 @@ final class Transfers {
 
 	private static final String READ = """
 			local dump = redis.call('DUMP', KEYS[1])
-			return dump and {dump, redis.call('PTTL', KEYS[1]), redis.sha1hex(dump)}""";
-
-	/** Renames first, so that listeners see no {@code del} event for the key. */
-	private static final String REMOVE_IF_UNCHANGED = """
-			local dump = redis.call('DUMP', KEYS[1])
-			if not dump then return 1 end
-			if redis.sha1hex(dump) ~= ARGV[1] then return 0 end
-			redis.call('RENAME', KEYS[1], KEYS[2])
-			redis.call('UNLINK', KEYS[2])
-			return 1""";
+			return dump and {dump, redis.call('PTTL', KEYS[1])}""";
 
 	/** The first deletion lets the rest run on a full server. */
 	private static final String COUNT_DISTINCT = """
@@ -67,7 +62,7 @@ final class Transfers {
 		}
 		return new Plan.Procedure(() -> {
 			try {
-				return (transfer(router, command, replace) != null) ? 1L : 0L;
+				return transfer(router, command, replace) ? 1L : 0L;
 			}
 			catch (JedisDataException ex) {
 				if (Replies.isError(ex, "BUSYKEY")) {
@@ -82,16 +77,18 @@ final class Transfers {
 		if (command.command().size() != 3) {
 			throw KeyedCommand.malformed(command.command());
 		}
-		List<byte[]> keys = List.of(command.key(0), router.topology().fleet().keys().scratch(0));
 		return new Plan.Procedure(() -> {
+			boolean copied = false;
 			for (int tries = 0; tries < MAX_RENAME_TRIES; tries++) {
-				byte[] digest = transfer(router, command, true);
-				if (digest == null && tries == 0) {
-					throw new JedisDataException("ERR no such key");
-				}
-				if (digest == null || Replies
-					.number(router.executeAt(command.key(0), Commands.eval(REMOVE_IF_UNCHANGED, keys, digest))) == 1) {
-					return SafeEncoder.encode("OK");
+				try (Lease lease = router.topology().route((layout) -> watch(layout, command.key(0)))) {
+					if (!transfer(router, command, true)) {
+						return Replies
+							.orThrow(copied ? SafeEncoder.encode("OK") : new JedisDataException("ERR no such key"));
+					}
+					copied = true;
+					if (removeIfUntouched(lease, command.key(0), router.topology().fleet().keys().scratch(0))) {
+						return SafeEncoder.encode("OK");
+					}
 				}
 			}
 			throw new ConcurrencyFailureException("RENAME gave up because '" + Replies.printable(command.key(0))
@@ -100,20 +97,51 @@ final class Transfers {
 		});
 	}
 
+	private static Lease watch(Layout layout, byte[] key) {
+		layout.prepare(List.of(key));
+		Lease lease = layout.session(layout.slot(key)).lease();
+		try {
+			Replies.orThrow(lease.execute(List.of(Commands.of(Protocol.Command.WATCH, key)))[0]);
+			return lease;
+		}
+		catch (RuntimeException ex) {
+			lease.close();
+			throw ex;
+		}
+	}
+
 	/**
-	 * Copies the first key to the second. Returns its digest, or null if it is missing.
+	 * Comparing contents would not do: a rename the other way writes the same value back,
+	 * and both keys would go. The key is renamed first, so that listeners see no
+	 * {@code del} event for it.
 	 */
-	private static byte @Nullable [] transfer(Router router, KeyedCommand command, boolean replace) {
+	private static boolean removeIfUntouched(Lease lease, byte[] key, byte[] scratch) {
+		try {
+			@Nullable Object[] replies = lease.execute(
+					List.of(Commands.of(Protocol.Command.MULTI), Commands.of(Protocol.Command.RENAME, key, scratch),
+							Commands.of(Protocol.Command.UNLINK, scratch), Commands.of(Protocol.Command.EXEC)));
+			Arrays.stream(replies).forEach(Replies::orThrow);
+			List<@Nullable Object> results = Replies.list(replies[replies.length - 1]);
+			return !results.isEmpty()
+					&& (Replies.isError(results.get(0), "ERR no such key") || Replies.orThrow(results.get(0)) != null);
+		}
+		catch (StaleRouteException ex) {
+			return false;
+		}
+	}
+
+	/** Copies the first key to the second. Returns false if it is missing. */
+	private static boolean transfer(Router router, KeyedCommand command, boolean replace) {
 		List<@Nullable Object> found = Replies
 			.list(router.executeAt(command.key(0), Commands.eval(READ, List.of(command.key(0)))));
 		if (found.isEmpty()) {
-			return null;
+			return false;
 		}
 		long ttl = Replies.number(found.get(1));
 		CommandArguments restore = Commands.of(Protocol.Command.RESTORE, command.key(1),
 				(ttl < 0) ? 0 : Math.max(1, ttl), Replies.bytes(found.get(0)));
 		router.executeAt(command.key(1), replace ? restore.add("REPLACE") : restore);
-		return Replies.bytes(found.get(2));
+		return true;
 	}
 
 	/** Counts cannot be added up, so one server merges copies of the sketches. */

@@ -104,7 +104,7 @@ final class Preflight {
 			.map(this.fleet::client)
 			.toList();
 		this.joining.stream()
-			.filter(this.record.members()::containsKey)
+			.filter(this.record.members().keySet()::contains)
 			.forEach((name) -> this.obstacles.add("Shard '" + name
 					+ "' is recorded as lost. Remove its node, or name it in sharded.redis.lost to replace it."));
 		this.fleet.workers()

@@ -12,6 +12,7 @@ import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
+import org.springframework.dao.ConcurrencyFailureException;
 import org.springframework.dao.NonTransientDataAccessException;
 import org.springframework.data.redis.connection.RedisConnection;
 import org.springframework.data.redis.connection.ReturnType;
@@ -26,6 +27,7 @@ import io.github.shardedredis.test.Relay;
 
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatExceptionOfType;
+import static org.assertj.core.api.Assertions.catchThrowable;
 import static org.assertj.core.api.Assertions.catchThrowableOfType;
 import static org.awaitility.Awaitility.await;
 
@@ -98,6 +100,23 @@ class CrossShardTests extends ThreeShards {
 		rename.get();
 		assertThat(this.redis.opsForList().range(this.b, 0, -1)).containsExactly("first", "second");
 		assertThat(source.exists(this.a)).isFalse();
+	}
+
+	@Test
+	void renamesInOppositeDirectionsNeverRemoveBothKeys() throws Exception {
+		for (int round = 0; round < 300; round++) {
+			this.redis.opsForValue().multiSet(Map.of(this.a, "same", this.b, "same"));
+			Future<?> back = this.threads.submit(() -> renameUnlessContended(this.b, this.a));
+			renameUnlessContended(this.a, this.b);
+			back.get();
+			assertThat(this.redis.countExistingKeys(List.of(this.a, this.b))).isPositive();
+		}
+	}
+
+	private void renameUnlessContended(String from, String to) {
+		Throwable failure = catchThrowable(() -> this.redis.rename(from, to));
+		assertThat(failure == null || failure instanceof ConcurrencyFailureException).as(String.valueOf(failure))
+			.isTrue();
 	}
 
 	@Test

@@ -25,9 +25,11 @@ import org.springframework.data.redis.core.ValueOperations;
 import org.springframework.data.redis.core.query.SortQuery;
 import org.springframework.data.redis.core.query.SortQueryBuilder;
 import org.springframework.data.redis.core.script.RedisScript;
+import redis.clients.jedis.Jedis;
 
 import io.github.shardedredis.Instance;
 import io.github.shardedredis.ShardedRedisTemplate;
+import io.github.shardedredis.shard.ShardOptions;
 import io.github.shardedredis.shard.ShardUnavailableException;
 import io.github.shardedredis.topology.Phase;
 
@@ -223,6 +225,35 @@ class ReshardCommandTests extends ReshardFixture {
 		/** The count says how often the caller has had this tag. */
 		void call(String tag, long count);
 
+	}
+
+	@Test
+	void aWatcherCanMoveAKeyWithPoolsOfOne() {
+		Instance instance = closing(
+				threeShards().options(new ShardOptions(false, true, 1, 1, Duration.ofSeconds(20))).start());
+		instance.template().opsForValue().set(movingKey("counter"), "1");
+		driveTo(Phase.MOVING, instance);
+		ShardedRedisTemplate<String, String> redis = instance.template();
+		Long value = redis.execute(Sessions.of(() -> {
+			redis.watch(movingKey("watched"));
+			return redis.opsForValue().increment(movingKey("counter"));
+		}));
+		assertThat(value).isEqualTo(2);
+	}
+
+	@Test
+	void aReadIsServedWhereTheKeyIsAndAWriteMovesIt() {
+		Instance instance = closing(threeShards().start());
+		String key = movingKey("counter");
+		instance.template().opsForValue().set(key, "1");
+		driveTo(Phase.MOVING, instance);
+		try (Jedis target = this.servers.get(2).client()) {
+			assertThat(instance.template().opsForValue().get(key)).isEqualTo("1");
+			assertThat(target.exists(key)).isFalse();
+			instance.template().opsForValue().increment(key);
+			assertThat(target.get(key)).isEqualTo("2");
+		}
+		assertThat(instance.template().opsForValue().get(key)).isEqualTo("2");
 	}
 
 }

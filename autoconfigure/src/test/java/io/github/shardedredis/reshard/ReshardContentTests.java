@@ -114,7 +114,7 @@ class ReshardContentTests extends ReshardFixture {
 		eventually().until(() -> {
 			String key = movingKey(UUID.randomUUID().toString());
 			long deadline = setExpiring(key, 500);
-			instance.template().hasKey(key);
+			pull(instance, key);
 			long moved = on(TARGET, (client) -> client.pexpireTime(key));
 			if (moved == -2) {
 				assertThat(System.currentTimeMillis()).isGreaterThanOrEqualTo(deadline);
@@ -131,7 +131,7 @@ class ReshardContentTests extends ReshardFixture {
 		String key = movingKey("lease");
 		long deadline = setExpiring(key, 600_000);
 		afterDump(instance, key, () -> Workers.pause(300));
-		assertThat(instance.template().opsForValue().get(key)).isEqualTo("value");
+		assertThat(pull(instance, key)).isEqualTo("value");
 		assertThat(on(TARGET, (client) -> client.pexpireTime(key)).longValue()).isBetween(deadline, deadline + 100);
 	}
 
@@ -150,7 +150,7 @@ class ReshardContentTests extends ReshardFixture {
 			on(oldOwner(key), (client) -> client.del(key));
 			other.template().delete(key);
 		});
-		assertThat(instance.template().opsForValue().get(key)).isNull();
+		assertThat(pull(instance, key)).isNull();
 	}
 
 	@Test
@@ -162,7 +162,7 @@ class ReshardContentTests extends ReshardFixture {
 			assertThat(other.resharder().start()).succeedsWithin(PATIENCE);
 			other.redis().delete(key);
 		});
-		assertThat(instance.template().opsForValue().get(key)).isNull();
+		assertThat(pull(instance, key)).isNull();
 	}
 
 	@Test
@@ -182,6 +182,11 @@ class ReshardContentTests extends ReshardFixture {
 		Map<String, String> stats = Replies
 			.info(on(oldOwner(key), (client) -> client.sendCommand(Protocol.Command.INFO)));
 		assertThat(Long.parseLong(stats.get("total_net_output_bytes"))).isLessThan(2 * size);
+	}
+
+	/** Unlike {@code GET}, this moves the key before it reads it. */
+	private static String pull(Instance instance, String key) {
+		return instance.template().opsForValue().multiGet(List.of(key)).get(0);
 	}
 
 	private Instance moving() {

@@ -109,8 +109,9 @@ class ReshardStallTests extends ReshardFixture {
 		App app = app();
 		assertThat(app.awaitStage(Stage.STALLED).problem()).contains("'shard-2'", "cannot take the key", "stays on");
 		assertThatExceptionOfType(DataAccessException.class)
-			.isThrownBy(() -> app.redis().opsForValue().get(movingKey("k")))
+			.isThrownBy(() -> app.redis().opsForValue().append(movingKey("k"), "more"))
 			.withMessageContaining("cannot take the key");
+		assertThat(app.redis().opsForValue().get(movingKey("k"))).isEqualTo(this.values.get(movingKey("k")));
 		assertThat(Stream.of("shard-0", "shard-1")
 			.flatMap((shard) -> on(shard, (client) -> client.keys("k*")).stream())
 			.sorted()).isEqualTo(this.values.keySet().stream().sorted().toList());

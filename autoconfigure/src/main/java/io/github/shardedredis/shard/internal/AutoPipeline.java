@@ -119,6 +119,7 @@ final class AutoPipeline {
 
 	private boolean work(Ticket ticket, int goal, long deadline) {
 		boolean interrupted = false;
+		int turns = Yielder.TURNS;
 		try {
 			while (ticket.state < goal) {
 				if (this.failure.get() != null) {
@@ -132,6 +133,9 @@ final class AutoPipeline {
 					if (ticket.state < ANSWERED && deadline - System.nanoTime() <= 0) {
 						return giveUp(ticket, this.failure.get());
 					}
+				}
+				else if (turns > 0) {
+					turns = Yielder.SHARED.giveWay(turns);
 				}
 				else {
 					long left = deadline - System.nanoTime();
@@ -175,6 +179,9 @@ final class AutoPipeline {
 
 	private void writeBatch(Ticket own) {
 		try {
+			if (own.awaited) {
+				Yielder.SHARED.gather();
+			}
 			if (this.inFlight.isEmpty() && !this.wire.isUsable()) {
 				throw new JedisConnectionException("the server closed the connection");
 			}
@@ -218,6 +225,7 @@ final class AutoPipeline {
 		}
 		this.wire.flush();
 		batch.sentAt = System.nanoTime();
+		Yielder.SHARED.sent(batch.tickets.size());
 		this.client.flushed(commands);
 	}
 

@@ -79,6 +79,7 @@ final class Call {
 
 	private void end(int errors, @Nullable Throwable failure) {
 		this.session.leave();
+		this.session.client().called();
 		ShardListener listener = this.session.client().listener();
 		if (listener != null) {
 			listener.completed(this.commands.size(), errors, this.timed ? System.nanoTime() - this.startedAt : -1);

@@ -19,13 +19,16 @@ public final class Lease implements AutoCloseable {
 
 	private final ShardSession session;
 
+	private final WirePool pool;
+
 	private final Wire wire;
 
 	private boolean watching;
 
-	Lease(ShardSession session, Wire wire) {
+	Lease(ShardSession session, WirePool pool) {
 		this.session = session;
-		this.wire = wire;
+		this.pool = pool;
+		this.wire = pool.borrow();
 	}
 
 	public ShardSession session() {
@@ -65,7 +68,7 @@ public final class Lease implements AutoCloseable {
 			if (this.watching) {
 				this.wire.close();
 			}
-			this.session.pool().giveBack(this.wire);
+			this.pool.giveBack(this.wire);
 		}
 	}
 

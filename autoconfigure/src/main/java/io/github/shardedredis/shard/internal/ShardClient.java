@@ -9,6 +9,7 @@ import java.util.Objects;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.LongAdder;
 import java.util.function.ToIntFunction;
 
 import io.micrometer.observation.ObservationRegistry;
@@ -40,6 +41,8 @@ public final class ShardClient implements AutoCloseable {
 	private final Set<Wire> wires = ConcurrentHashMap.newKeySet();
 
 	private final Set<ShardSession> sessions = ConcurrentHashMap.newKeySet();
+
+	private final LongAdder calls = new LongAdder();
 
 	private volatile List<InetSocketAddress> addresses = List.of();
 
@@ -240,6 +243,15 @@ public final class ShardClient implements AutoCloseable {
 		return this.observations;
 	}
 
+	void called() {
+		this.calls.increment();
+	}
+
+	/** Returns how many calls this instance has made on the shard. */
+	public long calls() {
+		return this.calls.sum();
+	}
+
 	void flushed(int commands) {
 		ShardListener current = this.listener;
 		if (current != null) {
@@ -251,8 +263,9 @@ public final class ShardClient implements AutoCloseable {
 		Breaker.Reading reading = this.breaker.reading();
 		int blocked = sum((session) -> session.blockingPool().active());
 		return new ShardStatus(name(), this.node.location(), reading.state(), reading.since(), reading.problem(),
-				Math.max(0, sum(ShardSession::callers) - blocked), sum((session) -> session.pool().active()),
-				sum((session) -> session.pool().idle()), blocked);
+				Math.max(0, sum(ShardSession::callers) - blocked),
+				sum((session) -> session.pools().stream().mapToInt(WirePool::active).sum()),
+				sum((session) -> session.pools().stream().mapToInt(WirePool::idle).sum()), blocked);
 	}
 
 	private int sum(ToIntFunction<ShardSession> figure) {

@@ -11,6 +11,7 @@ import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.RejectedExecutionException;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicReference;
+import java.util.function.Supplier;
 
 import org.jspecify.annotations.Nullable;
 import redis.clients.jedis.CommandArguments;
@@ -39,6 +40,11 @@ public final class ShardSession {
 
 	private final WirePool blockingPool;
 
+	/** Apart from the others, since a watcher may move a key, and both send requests. */
+	private final WirePool watchingPool;
+
+	private final WirePool movingPool;
+
 	private final Set<Wire> wires = ConcurrentHashMap.newKeySet();
 
 	private final AtomicInteger callers = new AtomicInteger();
@@ -56,7 +62,11 @@ public final class ShardSession {
 			handshake.perform(wire);
 			wire.identify();
 		};
-		this.pool = new WirePool(client, () -> connectForCaller(handshake), options.maxActive(), "max-active");
+		Supplier<WirePool> pools = () -> new WirePool(client, () -> connectForCaller(handshake), options.maxActive(),
+				"max-active");
+		this.pool = pools.get();
+		this.watchingPool = pools.get();
+		this.movingPool = pools.get();
 		this.blockingPool = new WirePool(client, () -> connectForCaller(identifying), options.maxBlocking(),
 				"max-blocking");
 	}
@@ -121,9 +131,17 @@ public final class ShardSession {
 	 * {@code EXEC}.
 	 */
 	public Lease lease() {
+		return lease(this.watchingPool);
+	}
+
+	public Lease leaseForMove() {
+		return lease(this.movingPool);
+	}
+
+	private Lease lease(WirePool from) {
 		admit();
 		try {
-			return new Lease(this, this.pool.borrow());
+			return new Lease(this, from);
 		}
 		finally {
 			leave();
@@ -137,7 +155,7 @@ public final class ShardSession {
 	public @Nullable Object probe(CommandArguments command) {
 		admit();
 		try {
-			this.pool.evictIdle();
+			pools().forEach(WirePool::evictIdle);
 			this.blockingPool.evictIdle();
 			long deadline = System.nanoTime() + 2 * this.client.timeoutNanos();
 			@Nullable Object[] replies = shared().exchange(List.of(command), deadline);
@@ -356,8 +374,9 @@ public final class ShardSession {
 		return this.callers.get();
 	}
 
-	WirePool pool() {
-		return this.pool;
+	/** Returns the pools for commands that do not block. */
+	List<WirePool> pools() {
+		return List.of(this.pool, this.watchingPool, this.movingPool);
 	}
 
 	WirePool blockingPool() {

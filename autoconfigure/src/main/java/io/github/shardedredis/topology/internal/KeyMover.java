@@ -126,7 +126,7 @@ public final class KeyMover {
 		List<Parcel> parcels = new ArrayList<>();
 		List<@Nullable Object> results;
 		int handled;
-		try (Lease lease = target.lease()) {
+		try (Lease lease = target.leaseForMove()) {
 			@Nullable Object[] opened = lease.execute(
 					List.of(Commands.append(Commands.of(Protocol.Command.WATCH, this.reserved.layout()), guards(keys)),
 							Commands.of(Protocol.Command.TIME)));

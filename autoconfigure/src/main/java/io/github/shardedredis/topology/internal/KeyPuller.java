@@ -1,6 +1,7 @@
 package io.github.shardedredis.topology.internal;
 
 import java.util.Arrays;
+import java.util.Collections;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.TimeUnit;
@@ -12,6 +13,7 @@ import java.util.stream.Stream;
 
 import org.apache.commons.codec.digest.MurmurHash3;
 import org.jspecify.annotations.Nullable;
+import redis.clients.jedis.CommandArguments;
 import redis.clients.jedis.Protocol;
 
 import io.github.shardedredis.shard.ShardUnavailableException;
@@ -25,7 +27,7 @@ import io.github.shardedredis.shard.internal.ShardSession;
  */
 final class KeyPuller {
 
-	private static final int REMEMBERED_KEYS = 1 << 16;
+	private static final int REMEMBERED_KEYS = 1 << 18;
 
 	private static final int MAX_REMEMBERED_LENGTH = 256;
 
@@ -42,9 +44,32 @@ final class KeyPuller {
 		this.mover = mover;
 	}
 
+	/**
+	 * Runs a read wherever the key is, without moving it. Nobody writes a key until it is
+	 * gone from its old owner, so a copy that was there all through the read is current.
+	 * Returns the reply alone in a list, or nothing if the key must be pulled.
+	 */
+	List<@Nullable Object> readInPlace(Layout layout, byte[] key, CommandArguments read) {
+		if (isSafe(key) || layout.isLost(layout.previousSlot(key))) {
+			return List.of();
+		}
+		CommandArguments exists = Commands.of(Protocol.Command.EXISTS, key);
+		for (int slot : new int[] { layout.slot(key), layout.previousSlot(key) }) {
+			@Nullable Object[] replies = layout.session(slot).execute(List.of(exists, read, exists));
+			if (Replies.number(replies[0]) == 1 && Replies.number(replies[2]) == 1) {
+				return Collections.singletonList(replies[1]);
+			}
+		}
+		return List.of();
+	}
+
+	private boolean isSafe(byte[] key) {
+		return Arrays.equals(this.safe.get(place(key)), key);
+	}
+
 	void pull(Layout layout, List<byte[]> keys) {
 		Map<List<Integer>, List<byte[]>> byRoute = keys.stream()
-			.filter((key) -> !Arrays.equals(this.safe.get(place(key)), key))
+			.filter((key) -> !isSafe(key))
 			.collect(Collectors.groupingBy((key) -> List.of(layout.previousSlot(key), layout.slot(key))));
 		byRoute.forEach((route, group) -> {
 			ShardSession source = layout.isLost(route.get(0)) ? null : layout.session(route.get(0));

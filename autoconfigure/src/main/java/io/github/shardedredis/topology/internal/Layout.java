@@ -1,5 +1,6 @@
 package io.github.shardedredis.topology.internal;
 
+import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Collections;
 import java.util.List;
@@ -14,6 +15,7 @@ import java.util.function.Supplier;
 
 import org.jspecify.annotations.Nullable;
 import org.springframework.util.Assert;
+import redis.clients.jedis.CommandArguments;
 
 import io.github.shardedredis.ring.HashRing;
 import io.github.shardedredis.shard.ShardUnavailableException;
@@ -171,7 +173,12 @@ public final class Layout {
 		if (this.previous == null) {
 			return;
 		}
-		List<byte[]> moving = keys.stream().filter((key) -> slot(key) != previousSlot(key)).toList();
+		List<byte[]> moving = new ArrayList<>();
+		for (byte[] key : keys) {
+			if (slot(key) != previousSlot(key)) {
+				moving.add(key);
+			}
+		}
 		if (moving.isEmpty()) {
 			return;
 		}
@@ -182,6 +189,12 @@ public final class Layout {
 			awaitNext(session(slot(moving.get(0))).client());
 			throw new StaleRouteException();
 		}
+	}
+
+	/** See {@link KeyPuller#readInPlace}. */
+	public List<@Nullable Object> readInPlace(byte[] key, CommandArguments read) {
+		return (this.puller != null && slot(key) != previousSlot(key)) ? this.puller.readInPlace(this, key, read)
+				: List.of();
 	}
 
 	/** Waits behind a fence until this layout is replaced. */

@@ -14,6 +14,7 @@ import java.util.stream.Stream;
 import org.apache.commons.logging.Log;
 import org.apache.commons.logging.LogFactory;
 import org.jspecify.annotations.Nullable;
+import org.springframework.data.redis.RedisConnectionFailureException;
 import redis.clients.jedis.exceptions.JedisException;
 
 import io.github.shardedredis.ring.HashRing;
@@ -62,7 +63,7 @@ public final class Topology {
 
 	private Layout stopped(@Nullable LayoutRecord record, HashRing ring, @Nullable HashRing previous) {
 		return new Layout(record, ring, previous, Map.of(),
-				() -> new IllegalStateException(
+				() -> new RedisConnectionFailureException(
 						"The ShardedRedisConnectionFactory is not running. Call start() or afterPropertiesSet()"),
 				this.fleet.keys());
 	}
@@ -120,7 +121,8 @@ public final class Topology {
 		this.monitored = false;
 		try {
 			if (this.fleet.options().recorded()) {
-				refuse(() -> new IllegalStateException("The ShardedRedisConnectionFactory is still starting"));
+				refuse(() -> new RedisConnectionFailureException(
+						"The ShardedRedisConnectionFactory is still starting"));
 				discover();
 			}
 			else {

@@ -1,0 +1,110 @@
+package io.github.shardedredis.shard.internal;
+
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicInteger;
+
+/**
+ * Lets a waiting caller hand its core to other callers instead of going to sleep. Where
+ * the cores are busy with callers, that saves the sleep and the wake-up, which cost as
+ * much as all the rest of a command.
+ * <p>
+ * It does not spin: a caller stops when nobody takes the core. And all callers stop for a
+ * while when other work takes it, since a thread that has yielded to that comes back
+ * later than one that is woken.
+ */
+final class Yielder {
+
+	/** One for all shards and factories, as the cores are. */
+	static final Yielder SHARED = new Yielder();
+
+	/** The most yields of one wait. */
+	static final int TURNS = 16;
+
+	/**
+	 * A yield that returns sooner found nothing else to run, and costs half the turns.
+	 */
+	private static final long IDLE_NANOS = TimeUnit.MICROSECONDS.toNanos(3);
+
+	/** A yield went to other work if it outlasts this for each request sent meanwhile. */
+	private static final long NANOS_PER_REQUEST = TimeUnit.MICROSECONDS.toNanos(25);
+
+	private static final long SPARE_NANOS = TimeUnit.MILLISECONDS.toNanos(1);
+
+	private static final long MIN_REST_NANOS = TimeUnit.MILLISECONDS.toNanos(2);
+
+	private static final long MAX_REST_NANOS = TimeUnit.SECONDS.toNanos(1);
+
+	/** One slow yield in this time may be a garbage collection; two are a pattern. */
+	private static final long PROBATION_NANOS = TimeUnit.MILLISECONDS.toNanos(20);
+
+	/** A caller is taken to be alone when none has waited for another for so long. */
+	private static final long CROWD_NANOS = TimeUnit.MILLISECONDS.toNanos(10);
+
+	private final AtomicInteger requests = new AtomicInteger();
+
+	// Callers race on the fields below, which at worst makes one yield or rest too many
+	// or too few.
+	private volatile long restUntil = System.nanoTime();
+
+	private volatile long restNanos = MIN_REST_NANOS;
+
+	private volatile long crowdedAt = System.nanoTime() - CROWD_NANOS;
+
+	private Yielder() {
+	}
+
+	void sent(int count) {
+		this.requests.addAndGet(count);
+	}
+
+	/**
+	 * Lets callers that are waiting for a core join the batch that is about to be sent.
+	 */
+	void gather() {
+		long now = System.nanoTime();
+		if (now - this.crowdedAt < CROWD_NANOS) {
+			giveWay(1, now);
+		}
+	}
+
+	/**
+	 * For a caller that waits for another. Yields if that pays, and returns how many of
+	 * the turns are left.
+	 */
+	int giveWay(int turns) {
+		long now = System.nanoTime();
+		if (now - this.crowdedAt > CROWD_NANOS / 2) {
+			this.crowdedAt = now;
+		}
+		return giveWay(turns, now);
+	}
+
+	private int giveWay(int turns, long start) {
+		if (start - this.restUntil < 0) {
+			return 0;
+		}
+		int before = this.requests.get();
+		yieldCore();
+		long took = System.nanoTime() - start;
+		if (took > SPARE_NANOS + (this.requests.get() - before) * NANOS_PER_REQUEST) {
+			rest(start, start + took);
+			return 0;
+		}
+		return turns - ((took < IDLE_NANOS) ? TURNS / 2 : 1);
+	}
+
+	@SuppressWarnings("ThreadPriorityCheck") // only speed rests on it
+	private static void yieldCore() {
+		Thread.yield();
+	}
+
+	private void rest(long start, long now) {
+		long calm = start - this.restUntil;
+		if (calm >= 0) {
+			long next = (calm < PROBATION_NANOS) ? Math.min(MAX_REST_NANOS, 4 * this.restNanos) : MIN_REST_NANOS;
+			this.restNanos = next;
+			this.restUntil = now + next;
+		}
+	}
+
+}
