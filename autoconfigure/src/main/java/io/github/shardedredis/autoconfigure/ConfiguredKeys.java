@@ -20,6 +20,7 @@ import org.springframework.boot.context.properties.source.ConfigurationPropertyN
 import org.springframework.boot.context.properties.source.ConfigurationPropertySource;
 import org.springframework.boot.context.properties.source.ConfigurationPropertySources;
 import org.springframework.boot.context.properties.source.IterableConfigurationPropertySource;
+import org.springframework.boot.origin.PropertySourceOrigin;
 import org.springframework.core.ResolvableType;
 import org.springframework.core.env.Environment;
 import org.springframework.core.env.SystemEnvironmentPropertySource;
@@ -73,10 +74,38 @@ final class ConfiguredKeys {
 		in(environment).forEach((property) -> {
 			String shape = shapeOf(property.getName());
 			if (!uniform.contains(shape) && !(isVariable(property) && underscored.contains(shape))) {
-				throw new InvalidSettingException(property.getName().toString(), "There is no such property.",
-						"Correct its name, or remove it. " + choices(shape, known));
+				throw unknown(property, shape, known, uniform);
 			}
 		});
+	}
+
+	private static InvalidSettingException unknown(ConfigurationProperty property, String shape, List<String> known,
+			Set<String> uniform) {
+		ConfigurationPropertyName group = property.getName();
+		while (!uniform.contains(shapeOf(group))) {
+			group = group.getParent();
+		}
+		if (uniform.contains(shapeOf(group) + "[]") && !isVariable(property)) {
+			return new InvalidSettingException(group.toString(), "It is a list, but has keys directly below it.",
+					"Start each entry with a dash and a space, as in '- { name: a, host: cache-a }', or number it, as in nodes[0].host.");
+		}
+		if (mayHoldAValue(property)) {
+			return new InvalidSettingException(group.toString(),
+					"It has an unknown key, which is not shown in case it is a password.",
+					"Put a space after each colon that ends a key, and quote a value that has a comma. "
+							+ choices(shape, known));
+		}
+		return new InvalidSettingException(property.getName().toString(), "There is no such property.",
+				"Correct its name, or remove it. " + choices(shape, known));
+	}
+
+	/**
+	 * YAML reads {@code password:secret} in braces, and what follows a comma, as a key
+	 * with no value.
+	 */
+	private static boolean mayHoldAValue(ConfigurationProperty property) {
+		return property.getValue().toString().isEmpty() || !(property.getOrigin() instanceof PropertySourceOrigin origin
+				&& origin.getPropertyName().matches("[\\w.\\[\\]-]+"));
 	}
 
 	/** Lists a key and all that can stand below it, with {@code []} for any index. */

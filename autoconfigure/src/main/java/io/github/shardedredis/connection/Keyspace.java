@@ -95,11 +95,11 @@ final class Keyspace {
 					"A reshard is running, and a key on the move would survive. Wait until it has ended");
 		}
 		if (!targets.fleet().options().recorded()) {
-			return targets.send(command).get(0);
+			return targets.change(command);
 		}
 		CommandArguments script = Commands.eval(FLUSH, List.of(targets.fleet().keys().layout()));
 		command.forEach(script::add);
-		return targets.send(script).get(0);
+		return targets.change(script);
 	}
 
 }

@@ -116,7 +116,7 @@ final class RouteTable {
 		add(Route.everyShard(Keyspace::size), "DBSIZE");
 		add(Route.everyShard(Keyspace::randomKey), "RANDOMKEY");
 		add(Route.everyShard(Keyspace::flush), "FLUSHALL FLUSHDB");
-		add(Route.everyShard(ServerReplies::same), """
+		add(Route.everyShard(Targets::change), """
 				PING BGREWRITEAOF BGSAVE SAVE CONFIG|SET CONFIG|RESETSTAT CONFIG|REWRITE SCRIPT|LOAD SCRIPT|FLUSH
 				FUNCTION|LOAD FUNCTION|DELETE FUNCTION|FLUSH FUNCTION|RESTORE""");
 		add(Route.everyShard(ServerReplies::info), "INFO");

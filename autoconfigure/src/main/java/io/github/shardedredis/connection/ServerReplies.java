@@ -2,6 +2,7 @@ package io.github.shardedredis.connection;
 
 import java.util.ArrayList;
 import java.util.Collection;
+import java.util.Collections;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
@@ -17,6 +18,7 @@ import redis.clients.jedis.CommandArguments;
 import redis.clients.jedis.util.SafeEncoder;
 
 import io.github.shardedredis.shard.internal.Replies;
+import io.github.shardedredis.shard.internal.Wire;
 
 /**
  * Makes one reply out of every shard's, for commands about the servers.
@@ -31,10 +33,6 @@ final class ServerReplies {
 	private static final String ALL_EVENTS = "g$lshzxetd";
 
 	private ServerReplies() {
-	}
-
-	static @Nullable Object same(Targets targets, CommandArguments command) {
-		return targets.send(command).get(0);
 	}
 
 	static Object earliest(Targets targets, CommandArguments command) {
@@ -52,9 +50,18 @@ final class ServerReplies {
 			.toList();
 	}
 
-	/** Succeeds if any shard was running a script. */
+	/**
+	 * Succeeds if any shard was running a script. A busy server would refuse the
+	 * handshake, so there is none.
+	 */
 	static @Nullable Object killed(Targets targets, CommandArguments command) {
-		List<@Nullable Object> replies = targets.attempt(command);
+		List<@Nullable Object> replies = Collections.synchronizedList(new ArrayList<>());
+		targets.fleet().workers().forEach(targets.sessions(), (session) -> {
+			try (Wire wire = session.client().connect((none) -> {
+			})) {
+				replies.add(wire.call(List.of(command))[0]);
+			}
+		});
 		List<@Nullable Object> busy = replies.stream().filter((reply) -> !Replies.isError(reply, "NOTBUSY")).toList();
 		busy.forEach(Replies::orThrow);
 		return Replies.orThrow((busy.isEmpty() ? replies : busy).get(0));

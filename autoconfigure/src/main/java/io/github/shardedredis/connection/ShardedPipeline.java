@@ -45,7 +45,9 @@ final class ShardedPipeline {
 	List<@Nullable Object> close() {
 		flush();
 		if (this.firstFailure != null) {
-			throw new RedisPipelineException(this.firstFailure, this.results);
+			throw new RedisPipelineException(
+					"One or more calls of the pipeline failed. The first: " + this.firstFailure.getMessage(),
+					this.firstFailure, this.results);
 		}
 		return this.results;
 	}

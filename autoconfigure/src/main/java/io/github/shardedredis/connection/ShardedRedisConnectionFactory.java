@@ -113,7 +113,8 @@ public class ShardedRedisConnectionFactory
 	}
 
 	/**
-	 * Reports each shard's traffic to a listener from now on.
+	 * Reports each shard's traffic to a listener from now on, in place of any earlier
+	 * one. The auto-configured metrics are such a listener.
 	 * @param listeners gives the listener for a shard's name
 	 */
 	public void setShardListener(Function<String, ShardListener> listeners) {

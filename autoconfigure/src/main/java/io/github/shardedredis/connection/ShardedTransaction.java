@@ -158,7 +158,7 @@ final class ShardedTransaction implements AutoCloseable {
 		this.queued.forEach((invocation) -> keysOf(layout, invocation.command()));
 		requireTogether(layout, this.keys);
 		layout.prepare(this.keys);
-		ShardSession owner = this.keys.isEmpty() ? this.router.targets(layout).any()
+		ShardSession owner = this.keys.isEmpty() ? homeOfKeyless(layout)
 				: layout.session(layout.slot(this.keys.get(0)));
 		if (this.watching != null && this.watching.session() != owner) {
 			return null;
@@ -167,6 +167,19 @@ final class ShardedTransaction implements AutoCloseable {
 		// The error that made Redis abort says more than EXECABORT does.
 		Arrays.stream(replies).forEach(Replies::orThrow);
 		return replies[replies.length - 1];
+	}
+
+	/**
+	 * A message keeps its place among those of its channel only on that channel's shard.
+	 */
+	private ShardSession homeOfKeyless(Layout layout) {
+		return this.queued.stream()
+			.map(Invocation::command)
+			.filter((command) -> this.router.shard() == null && command.size() > 1
+					&& Commands.is(command, 0, "PUBLISH"))
+			.map((publish) -> layout.session(layout.slot(publish.get(1).getRaw())))
+			.findFirst()
+			.orElseGet(this.router.targets(layout)::any);
 	}
 
 	private List<@Nullable Object> results(List<@Nullable Object> replies) {

@@ -1,5 +1,6 @@
 package io.github.shardedredis.connection;
 
+import java.math.BigDecimal;
 import java.nio.ByteBuffer;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
@@ -167,8 +168,10 @@ final class SortedSetAlgebra {
 		if (Double.isInfinite(score)) {
 			return (score > 0) ? "inf" : "-inf";
 		}
-		String text = Double.toString(score);
-		return text.endsWith(".0") ? text.substring(0, text.length() - 2) : text;
+		// Redis too gives an exponent only outside this range.
+		boolean plain = score == 0 || (Math.abs(score) >= 1e-4 && Math.abs(score) < 1e17);
+		String sign = (Double.compare(score, -0.0) == 0) ? "-" : "";
+		return plain ? sign + BigDecimal.valueOf(score).stripTrailingZeros().toPlainString() : Double.toString(score);
 	}
 
 	private static double orZero(double score) {

@@ -2,11 +2,13 @@ package io.github.shardedredis.connection;
 
 import java.util.Arrays;
 import java.util.List;
+import java.util.stream.IntStream;
 
 import org.jspecify.annotations.Nullable;
 import redis.clients.jedis.CommandArguments;
 
 import io.github.shardedredis.shard.ShardState;
+import io.github.shardedredis.shard.ShardUnavailableException;
 import io.github.shardedredis.shard.internal.Replies;
 import io.github.shardedredis.shard.internal.ShardSession;
 import io.github.shardedredis.topology.internal.Fleet;
@@ -32,7 +34,7 @@ record Targets(Fleet fleet, Layout layout, @Nullable String shard) {
 	}
 
 	/** Returns each shard's reply, or the exception in its place. */
-	List<@Nullable Object> attempt(CommandArguments command) {
+	private List<@Nullable Object> attempt(CommandArguments command) {
 		sessions().forEach((session) -> session.client().requireAvailable());
 		return Arrays
 			.asList(Scatter.send(sessions().stream().map((session) -> new Plan.Send(session, command)).toList()));
@@ -43,6 +45,24 @@ record Targets(Fleet fleet, Layout layout, @Nullable String shard) {
 		List<@Nullable Object> replies = attempt(command);
 		replies.forEach(Replies::orThrow);
 		return replies;
+	}
+
+	/** Returns the first shard's reply to a command that may change them. */
+	@Nullable Object change(CommandArguments command) {
+		List<@Nullable Object> replies = attempt(command);
+		List<String> done = IntStream.range(0, replies.size())
+			.filter((i) -> !(replies.get(i) instanceof RuntimeException))
+			.mapToObj((i) -> sessions().get(i).name())
+			.toList();
+		for (Object reply : replies) {
+			if (reply instanceof ShardUnavailableException failure && !done.isEmpty()) {
+				throw new ShardUnavailableException("The command ran on the shards " + done
+						+ ", but not for certain on the rest. " + failure.getMessage(), failure.getShard(), true,
+						failure);
+			}
+			Replies.orThrow(reply);
+		}
+		return replies.get(0);
 	}
 
 	/**

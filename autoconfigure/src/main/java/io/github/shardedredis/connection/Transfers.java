@@ -12,6 +12,7 @@ import redis.clients.jedis.Protocol;
 import redis.clients.jedis.exceptions.JedisDataException;
 import redis.clients.jedis.util.SafeEncoder;
 
+import io.github.shardedredis.shard.ShardUnavailableException;
 import io.github.shardedredis.shard.internal.Commands;
 import io.github.shardedredis.shard.internal.Lease;
 import io.github.shardedredis.shard.internal.Replies;
@@ -82,19 +83,27 @@ final class Transfers {
 			for (int tries = 0; tries < MAX_RENAME_TRIES; tries++) {
 				try (Lease lease = router.topology().route((layout) -> watch(layout, command.key(0)))) {
 					if (!transfer(router, command, true)) {
-						return Replies
-							.orThrow(copied ? SafeEncoder.encode("OK") : new JedisDataException("ERR no such key"));
+						throw new JedisDataException("ERR no such key"
+								+ (copied ? " [It was removed during the RENAME. " + leftover(command) + "]" : ""));
 					}
 					copied = true;
 					if (removeIfUntouched(lease, command.key(0), router.topology().fleet().keys().scratch(0))) {
 						return SafeEncoder.encode("OK");
 					}
 				}
+				catch (ShardUnavailableException ex) {
+					throw copied ? new ShardUnavailableException("RENAME stopped halfway. " + leftover(command)
+							+ " Its last step failed: " + ex.getMessage(), ex.getShard(), true, ex) : ex;
+				}
 			}
 			throw new ConcurrencyFailureException("RENAME gave up because '" + Replies.printable(command.key(0))
-					+ "' keeps changing. It still exists, and '" + Replies.printable(command.key(1))
-					+ "' holds an earlier copy. Give both keys the same hash tag to rename atomically.");
+					+ "' keeps changing, and still exists. " + leftover(command)
+					+ " Give both keys the same hash tag to rename atomically.");
 		});
+	}
+
+	private static String leftover(KeyedCommand rename) {
+		return "The key '" + Replies.printable(rename.key(1)) + "' holds a copy of it.";
 	}
 
 	private static Lease watch(Layout layout, byte[] key) {

@@ -93,13 +93,4 @@ public enum Placement {
 		return this == BALANCED;
 	}
 
-	/**
-	 * Return whether hash tags can be switched on. Every placement allows it:
-	 * {@link #HASH_RING}, whose client has no tags, then follows Redis Cluster's rule.
-	 * @return whether tags are available
-	 */
-	public boolean supportsHashTags() {
-		return true;
-	}
-
 }

@@ -66,7 +66,7 @@ class RefusedConfigurationTests {
 					{nodes: a, connect.timeout: 1s}                         | connect.timeout          | no such property          | connect-timeout
 					{nodes: a, pool.max-idle: 1}                            | pool.max-idle            | no such property          | max-active, max-blocking, max-wait
 					nodes: [{host: a, wieght: 2}]                           | nodes[0].wieght          | no such property          | weight
-					nodes: {a: {host: a}}                                   | nodes.a.host             | no such property          | nodes
+					nodes: {a: {host: a}}                                   | nodes                    | It is a list              | a dash
 					{nodes: a, ssl: true}                                   | ssl                      | group of properties       | ssl.enabled
 					{nodes: a, ssl.bundle: missing}                         | ssl.bundle               | no SSL bundle 'missing'   | spring.ssl.bundle
 					{nodes: a, timeout: 0}                                  | timeout                  | out of range              | 1ms
@@ -154,6 +154,25 @@ class RefusedConfigurationTests {
 		StringWriter trace = new StringWriter();
 		bound.failure().printStackTrace(new PrintWriter(trace));
 		assertThat(trace + bound.analysis().getDescription() + bound.analysis().getAction()).doesNotContain("hunter2");
+	}
+
+	@ParameterizedTest
+	@ValueSource(strings = { "nodes: [{ name: a, host: a, password:hunter2 }]",
+			"nodes: [{ host: a, password: ab,hunter2 }]", "nodes: [{ url:redis://:hunter2@a }]",
+			"nodes:\n  - redis://:hunter2@a: 7001", "nodes:\n  redis://:hunter2@a: 7001" })
+	void aPasswordThatYamlTookForAKeyIsNotShown(String yaml) {
+		Bound bound = Bound.yaml(yaml);
+		StringWriter trace = new StringWriter();
+		bound.failure().printStackTrace(new PrintWriter(trace));
+		assertThat(trace + bound.analysis().getDescription() + bound.analysis().getAction())
+			.contains("sharded.redis.nodes")
+			.doesNotContain("hunter2");
+	}
+
+	@ParameterizedTest
+	@ValueSource(strings = { "nodes:\n  a: { host: a }", "nodes:\n  name: a\n  host: a" })
+	void nodesWrittenAsAMapAreToldToBeAList(String yaml) {
+		assertThat(Bound.yaml(yaml).analysis().getAction()).contains("Start each entry with a dash");
 	}
 
 }

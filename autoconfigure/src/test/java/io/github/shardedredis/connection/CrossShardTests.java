@@ -88,18 +88,45 @@ class CrossShardTests extends ThreeShards {
 
 	@Test
 	void renameCarriesAWriteThatComesBetweenItsSteps() throws Exception {
-		Relay relay = relay(1);
 		this.redis.opsForList().rightPush(this.a, "first");
+		renameAround((source) -> source.rpush(this.a, "second")).get();
+		assertThat(this.redis.opsForList().range(this.b, 0, -1)).containsExactly("first", "second");
+		assertThat(server(0).exists(this.a)).isFalse();
+	}
+
+	@Test
+	void renameCarriesAChangeOfTheTimeToLive() throws Exception {
+		this.redis.opsForValue().set(this.a, "value", Duration.ofHours(1));
+		renameAround((source) -> source.persist(this.a)).get();
+		assertThat(this.redis.getExpire(this.b)).isEqualTo(-1);
+	}
+
+	@Test
+	void renameFailsIfItsSourceIsEmptiedBetweenItsSteps() {
+		this.redis.opsForList().rightPush(this.a, "job");
+		assertThat(renameAround((source) -> source.lpop(this.a))).failsWithin(PATIENCE)
+			.withThrowableThat()
+			.withMessageContaining("ERR no such key [It was removed during the RENAME");
+	}
+
+	private Future<?> renameAround(Consumer<Jedis> change) {
+		Relay relay = relay(1);
 		Jedis source = server(0);
 		source.configResetStat();
 		relay.stopReading();
 		Future<?> rename = this.threads.submit(() -> this.redis.rename(this.a, this.b));
 		await().atMost(PATIENCE).until(() -> source.info("commandstats").contains("cmdstat_dump"));
-		source.rpush(this.a, "second");
+		change.accept(source);
 		relay.resume();
-		rename.get();
-		assertThat(this.redis.opsForList().range(this.b, 0, -1)).containsExactly("first", "second");
-		assertThat(source.exists(this.a)).isFalse();
+		return rename;
+	}
+
+	@Test
+	void scoresAreWrittenAsRedisWritesThem() {
+		this.redis.opsForZSet().add(this.a, "time", 1_700_000_000_000.0);
+		this.redis.opsForZSet().add(this.b, "half", 0.5);
+		assertThat(raw("ZUNION", "2", this.a, this.b, "WITHSCORES"))
+			.isEqualTo(List.of("half", "0.5", "time", "1700000000000"));
 	}
 
 	@Test
@@ -115,7 +142,9 @@ class CrossShardTests extends ThreeShards {
 
 	private void renameUnlessContended(String from, String to) {
 		Throwable failure = catchThrowable(() -> this.redis.rename(from, to));
-		assertThat(failure == null || failure instanceof ConcurrencyFailureException).as(String.valueOf(failure))
+		assertThat(failure == null || failure instanceof ConcurrencyFailureException
+				|| failure.getMessage().startsWith("ERR no such key"))
+			.as(String.valueOf(failure))
 			.isTrue();
 	}
 

@@ -1,5 +1,6 @@
 package io.github.shardedredis.connection;
 
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
@@ -25,6 +26,7 @@ import io.github.shardedredis.topology.LayoutOptions;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatExceptionOfType;
 import static org.assertj.core.api.Assertions.catchThrowable;
+import static org.awaitility.Awaitility.await;
 
 /**
  * Tests for commands on the whole keyspace or the servers, and for raw commands.
@@ -69,6 +71,27 @@ class KeylessCommandTests extends ThreeShards {
 				.withMessageContaining("shard-2"));
 		assertThat(server(0).dbSize()).as("a flush that cannot finish does not begin").isGreaterThan(1);
 		assertThat(raw("ECHO", "up")).isEqualTo("up");
+	}
+
+	@Test
+	void flushThatFailsOnOneShardSaysWhereItRan() {
+		relay(2).cutAfterNextRequestContaining("FLUSHDB");
+		assertThatExceptionOfType(ShardUnavailableException.class).isThrownBy(() -> raw("FLUSHDB"))
+			.withMessageContaining("ran on the shards [shard-0, shard-1]")
+			.matches(ShardUnavailableException::isOutcomeUnknown);
+	}
+
+	@Test
+	void scriptKillEndsAScriptThatHasOutlastedTheTimeout() {
+		use(Instance.of(shards.servers()).timeout(Duration.ofSeconds(1)));
+		Jedis server = server(1);
+		server.configSet("lua-time-limit", "1500");
+		assertThatExceptionOfType(ShardUnavailableException.class)
+			.isThrownBy(() -> this.redis.execute(RedisScript.of("while true do end"), List.of(this.b)));
+		await().atMost(PATIENCE).ignoreExceptions().until(() -> "OK".equals(raw("SCRIPT", "KILL")));
+		await().atMost(PATIENCE)
+			.ignoreExceptions()
+			.until(() -> "OK".equals(server.configSet("lua-time-limit", "5000")));
 	}
 
 	@Test

@@ -26,6 +26,7 @@ import org.springframework.transaction.annotation.Transactional;
 import org.springframework.transaction.interceptor.TransactionInterceptor;
 import org.springframework.transaction.support.AbstractPlatformTransactionManager;
 import org.springframework.transaction.support.DefaultTransactionStatus;
+import redis.clients.jedis.Jedis;
 
 import io.github.shardedredis.Instance;
 import io.github.shardedredis.shard.ShardOptions;
@@ -39,6 +40,18 @@ import static org.assertj.core.api.Assertions.assertThatExceptionOfType;
  * Tests for transactions and {@code WATCH}.
  */
 class TransactionTests extends ThreeShards {
+
+	@Test
+	void messageOfATransactionWithoutKeysGoesToItsChannelsShard() {
+		Jedis owner = server(2);
+		owner.configResetStat();
+		call((connection) -> {
+			connection.multi();
+			connection.publish(this.c.getBytes(), "news".getBytes());
+			return connection.exec();
+		});
+		assertThat(owner.info("commandstats")).contains("cmdstat_publish:calls=1,");
+	}
 
 	@Test
 	void sessionCallbackCommitsOnTheShardOfItsKeys() {
