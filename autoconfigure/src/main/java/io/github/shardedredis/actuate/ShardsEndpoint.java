@@ -156,8 +156,7 @@ public class ShardsEndpoint implements DisposableBean {
 	}
 
 	private static ReshardStatus throttle(Resharder resharder, @Nullable Integer keysPerSecond) {
-		Assert.isTrue(keysPerSecond != null && keysPerSecond >= 0,
-				"Give keysPerSecond: a positive number, or 0 for no limit.");
+		Assert.notNull(keysPerSecond, "Give keysPerSecond.");
 		resharder.throttle(keysPerSecond);
 		return resharder.status();
 	}

@@ -57,7 +57,7 @@ public final class ShardsHealthContributor implements CompositeHealthContributor
 		while (components.containsKey(layoutName)) {
 			layoutName = "_" + layoutName;
 		}
-		components.put(layoutName, health(layout));
+		components.put(layoutName, health(layout, this.factory.topology().stall()));
 		return components.entrySet()
 			.stream()
 			.map((component) -> new Entry(component.getKey(), (HealthIndicator) component::getValue));
@@ -82,12 +82,15 @@ public final class ShardsHealthContributor implements CompositeHealthContributor
 		return withProblem(health, shard.problem());
 	}
 
-	private static Health health(LayoutStatus layout) {
+	private static Health health(LayoutStatus layout, @Nullable String stall) {
 		Health.Builder health = Health.status((layout.problem() != null) ? Status.DOWN : Status.UP)
 			.withDetail("placement", layout.ring().placement().id())
 			.withDetail("epoch", layout.epoch())
 			.withDetail("phase", layout.phase())
 			.withDetail("reshardPending", layout.reshardPending());
+		if (stall != null) {
+			health.withDetail("reshardProblem", stall);
+		}
 		return withProblem(health, layout.problem());
 	}
 

@@ -4,8 +4,12 @@ import java.time.Duration;
 import java.util.Objects;
 import java.util.concurrent.TimeUnit;
 
+import org.apache.commons.logging.Log;
+import org.apache.commons.logging.LogFactory;
 import org.jspecify.annotations.Nullable;
+import org.springframework.dao.DataAccessException;
 
+import io.github.shardedredis.shard.internal.StaleRouteException;
 import io.github.shardedredis.topology.internal.Fleet;
 import io.github.shardedredis.topology.internal.Layout;
 import io.github.shardedredis.topology.internal.LayoutRecord;
@@ -16,6 +20,8 @@ import io.github.shardedredis.topology.internal.Topology;
  */
 final class AutoStart {
 
+	private static final Log logger = LogFactory.getLog(Resharder.class);
+
 	private static final long LOOK_NANOS = TimeUnit.SECONDS.toNanos(1);
 
 	/** The least time between two tries, each of which scans every key. */
@@ -24,6 +30,8 @@ final class AutoStart {
 	private final Topology topology;
 
 	private volatile @Nullable Duration delay;
+
+	private volatile @Nullable String problem;
 
 	private long nextLook = System.nanoTime();
 
@@ -37,12 +45,18 @@ final class AutoStart {
 		this.delay = delay;
 	}
 
+	/** Returns why it cannot tell whether the instances agree, if that is so. */
+	@Nullable String problem() {
+		return this.problem;
+	}
+
 	/** Called by one thread, a few times a second. */
 	boolean isDue(Layout layout) {
 		LayoutRecord record = Objects.requireNonNull(layout.record());
 		long now = System.nanoTime();
 		if (layout.isResharding() || layout.ring().placesLike(this.topology.fleet().ring())) {
 			this.agreedSince = null;
+			this.problem = null;
 			return false;
 		}
 		if (now - this.nextLook < 0) {
@@ -77,6 +91,26 @@ final class AutoStart {
 	}
 
 	private boolean allAgree(LayoutRecord record) {
+		try {
+			boolean agreed = askShards(record);
+			this.problem = null;
+			return agreed;
+		}
+		catch (StaleRouteException ex) {
+			return false;
+		}
+		catch (DataAccessException ex) {
+			String text = "The reshard cannot start by itself until CLIENT LIST works on every shard: "
+					+ ex.getMessage();
+			if (this.problem == null) {
+				logger.warn(text);
+			}
+			this.problem = text;
+			return false;
+		}
+	}
+
+	private boolean askShards(LayoutRecord record) {
 		Fleet fleet = this.topology.fleet();
 		return record.live()
 			.stream()

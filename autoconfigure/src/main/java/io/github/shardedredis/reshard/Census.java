@@ -133,7 +133,8 @@ final class Census {
 				.limit(MAX_EXAMPLES - this.examples.size())
 				.map(Replies::printable)
 				.forEach(this.examples::add);
-			if (Census.this.deleting && !strays.isEmpty()) {
+			// A node that has not joined may be a mistyped address.
+			if (Census.this.deleting && !strays.isEmpty() && Census.this.record.live().contains(this.shard)) {
 				new KeyMover(Census.this.topology.fleet().keys()).discard(wire, strays);
 			}
 		}

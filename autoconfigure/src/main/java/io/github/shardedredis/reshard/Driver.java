@@ -49,6 +49,11 @@ final class Driver {
 
 	private volatile boolean claimed;
 
+	/**
+	 * How many keys had moved at the last warning of a stall, or -1 if none is current.
+	 */
+	private volatile long warnedAt = -1;
+
 	Driver(Topology topology, Progress progress, Runnable onSettled) {
 		this.topology = topology;
 		this.progress = progress;
@@ -82,6 +87,7 @@ final class Driver {
 		}
 		this.wanted = true;
 		this.claimed = false;
+		this.warnedAt = -1;
 		try {
 			this.topology.fleet().workers().execute(this::run);
 		}
@@ -117,6 +123,7 @@ final class Driver {
 		try {
 			step(this.topology.serving());
 			this.progress.problem(null);
+			this.warnedAt = -1;
 			return true;
 		}
 		catch (StaleRouteException | CancellationException ex) {
@@ -124,9 +131,10 @@ final class Driver {
 		}
 		catch (RuntimeException ex) {
 			String problem = Objects.requireNonNullElse(ex.getMessage(), ex.toString());
-			if (this.progress.problem() == null && this.topology.isRunning()
+			if (this.warnedAt != this.progress.moved() && this.topology.isRunning()
 					&& this.topology.current().isResharding()) {
 				logger.warn("The reshard has stalled, and resumes when this is mended: " + problem);
+				this.warnedAt = this.progress.moved();
 			}
 			this.progress.problem(problem);
 			return false;
@@ -145,6 +153,7 @@ final class Driver {
 		}
 		else if (record.phase() == Phase.MOVING) {
 			new Sweep(this.topology, layout, this.progress, () -> this.wanted).run();
+			this.progress.swept(layout);
 			this.topology.advance(record, record.stable(RingSpec.owners(layout.ring())));
 			this.progress.erase(layout, this.topology.serving());
 		}

@@ -74,7 +74,7 @@ final class Preflight {
 
 	private final Map<String, Server> servers = new ConcurrentSkipListMap<>();
 
-	private boolean fits = true;
+	private boolean fits;
 
 	Preflight(Topology topology, Layout layout, HashRing target, ReshardOptions options) {
 		this.topology = topology;
@@ -204,15 +204,22 @@ final class Preflight {
 	}
 
 	private void checkPlacement(AuditReport audit) {
-		audit.shards()
-			.stream()
-			.filter((shard) -> shard.misplaced() > 0 && !this.options.deleteMisplaced())
-			.forEach((shard) -> this.obstacles.add("Shard '" + shard.shard() + "' holds " + shard.misplaced()
-					+ " keys that it does not own, such as " + shard.examples()
-					+ ", and a reshard could bring them back into view. Look at the audit, and then have them deleted."));
+		for (AuditReport.ShardAudit shard : audit.shards()) {
+			if (shard.misplaced() > 0 && this.joining.contains(shard.shard())) {
+				this.obstacles.add("Node " + this.fleet.client(shard.shard()).node() + " is to join, but holds "
+						+ shard.misplaced() + " keys, such as " + shard.examples()
+						+ ". Check its address, or empty it yourself.");
+			}
+			else if (shard.misplaced() > 0 && !this.options.deleteMisplaced()) {
+				this.obstacles.add("Shard '" + shard.shard() + "' holds " + shard.misplaced()
+						+ " keys that it does not own, such as " + shard.examples()
+						+ ", and a reshard could bring them back into view. Look at the audit, and then have them deleted.");
+			}
+		}
 	}
 
 	private void checkTargets(List<ReshardPlan.Move> moves) {
+		this.fits = true;
 		for (String name : RingSpec.owners(this.target)) {
 			List<ReshardPlan.Move> incoming = moves.stream().filter((move) -> move.to().equals(name)).toList();
 			long bytes = incoming.stream().mapToLong(ReshardPlan.Move::bytes).sum();

@@ -46,6 +46,9 @@ final class Progress {
 
 	private volatile int keysPerSecond;
 
+	/** The epoch in which this instance last ended a sweep. */
+	private volatile long sweptEpoch = -1;
+
 	private volatile @Nullable String problem;
 
 	private volatile Mark first = new Mark(System.nanoTime(), 0);
@@ -77,6 +80,19 @@ final class Progress {
 	void moved(long count) {
 		this.moved.addAndGet(count);
 		this.problem = (count > 0) ? null : this.problem;
+	}
+
+	long moved() {
+		return this.moved.get();
+	}
+
+	void swept(Layout layout) {
+		this.sweptEpoch = layout.epoch();
+	}
+
+	/** Only the instance that brought a layout about has its final figures. */
+	boolean isFinalFor(Layout stable) {
+		return stable.epoch() == this.sweptEpoch + 1;
 	}
 
 	int keysPerSecond() {

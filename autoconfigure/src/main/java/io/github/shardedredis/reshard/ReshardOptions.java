@@ -22,6 +22,10 @@ public record ReshardOptions(Map<String, Integer> weights, int keysPerSecond, bo
 
 	public ReshardOptions {
 		weights = Map.copyOf(weights);
+		checkRate(keysPerSecond);
+	}
+
+	static void checkRate(int keysPerSecond) {
 		Assert.isTrue(keysPerSecond >= 0, "keysPerSecond must be positive, or 0 for no limit");
 	}
 

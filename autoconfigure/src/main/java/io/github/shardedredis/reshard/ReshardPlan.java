@@ -7,7 +7,8 @@ import java.util.List;
  *
  * @param moves the keys and bytes that would go from each shard to each other
  * @param obstacles why it would be refused now, each with its cure; empty if it can start
- * @param fits whether every target has room under its {@code maxmemory}
+ * @param fits whether every target has room under its {@code maxmemory}; {@code false},
+ * with no moves, if a shard could not be asked
  */
 public record ReshardPlan(List<Move> moves, List<String> obstacles, boolean fits) {
 

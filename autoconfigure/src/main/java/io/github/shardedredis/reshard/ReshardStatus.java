@@ -13,7 +13,8 @@ import org.jspecify.annotations.Nullable;
  * @param keysTotal how many keys had to move when the reshard began
  * @param keysPerSecond the throttle, or 0 for none
  * @param remaining an estimate of the time left, once there is one
- * @param problem what holds the reshard up, or why the last one was refused
+ * @param problem what holds the reshard up, why the last one was refused, or why none can
+ * start by itself
  */
 public record ReshardStatus(Stage stage, long keysMoved, long keysTotal, int keysPerSecond,
 		@Nullable Duration remaining, @Nullable String problem) {

@@ -210,7 +210,10 @@ public class Resharder implements InitializingBean, DisposableBean {
 		if (!layout.isResharding()) {
 			ReshardStatus.Stage rest = this.topology.status().reshardPending() ? ReshardStatus.Stage.PENDING
 					: ReshardStatus.Stage.IDLE;
-			return this.progress.status(checks ? ReshardStatus.Stage.CHECKING : rest, this.refusal);
+			String refused = this.refusal;
+			String obstacle = (refused != null) ? refused : this.autoStart.problem();
+			return (!checks && this.progress.isFinalFor(layout)) ? this.progress.status(rest, obstacle)
+					: new ReshardStatus(checks ? ReshardStatus.Stage.CHECKING : rest, 0, 0, 0, null, obstacle);
 		}
 		String problem = this.progress.problem();
 		ReshardStatus.Stage stage = (layout.phase() == Phase.FENCING) ? ReshardStatus.Stage.FENCING
@@ -224,7 +227,7 @@ public class Resharder implements InitializingBean, DisposableBean {
 	 * @throws LayoutException if no reshard is running
 	 */
 	public void throttle(int keysPerSecond) {
-		Assert.isTrue(keysPerSecond >= 0, "keysPerSecond must be positive, or 0 for no limit");
+		ReshardOptions.checkRate(keysPerSecond);
 		this.topology.route((layout) -> {
 			if (!layout.isResharding()) {
 				throw new LayoutException("No reshard is running.", "Give the limit when you start one.");
@@ -244,7 +247,8 @@ public class Resharder implements InitializingBean, DisposableBean {
 	}
 
 	/**
-	 * Scans every key, and deletes those on a shard that does not own them.
+	 * Scans every key, and deletes those on a shard that does not own them. It leaves out
+	 * nodes that are not in the ring in force, whose keys may be somebody else's.
 	 * @return what was deleted
 	 * @throws LayoutException if a reshard is running
 	 */
@@ -252,14 +256,14 @@ public class Resharder implements InitializingBean, DisposableBean {
 		return this.topology.route((layout) -> census(stable(layout), true));
 	}
 
-	/** Nodes that own no keys are looked at too, unless they are switched off. */
+	/** An audit also looks at nodes that own no keys, unless they are switched off. */
 	private AuditReport census(Layout layout, boolean deleting) {
 		List<String> owners = Objects.requireNonNull(layout.record()).live();
 		return new Census(this.topology, layout).deletingMisplaced(deleting)
 			.take(this.topology.fleet()
 				.clients()
 				.stream()
-				.filter((client) -> owners.contains(client.name()) || client.state() == ShardState.UP)
+				.filter((client) -> owners.contains(client.name()) || (!deleting && client.state() == ShardState.UP))
 				.toList())
 			.audit();
 	}
@@ -299,6 +303,7 @@ public class Resharder implements InitializingBean, DisposableBean {
 			this.refusal = null;
 			this.driver.tick(layout);
 		}
+		this.topology.setStall(layout.isResharding() ? this.progress.problem() : null);
 		if (this.autoStart.isDue(layout) && !this.checking.get()) {
 			start();
 		}

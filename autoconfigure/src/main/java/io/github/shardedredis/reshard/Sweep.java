@@ -1,5 +1,6 @@
 package io.github.shardedredis.reshard;
 
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -33,6 +34,9 @@ final class Sweep {
 	private static final long POLL_MILLIS = 10;
 
 	private static final int TRIES = 3;
+
+	/** How long a server may take to dump or restore a large key. */
+	private static final Duration LONG_WAIT = Duration.ofMinutes(1);
 
 	private final Topology topology;
 
@@ -100,19 +104,38 @@ final class Sweep {
 		});
 	}
 
-	/** One cut connection should not cost the whole pass. */
+	/**
+	 * One cut connection should not cost the whole pass. Once a reply has failed to come,
+	 * the next try waits longer than callers do.
+	 */
 	private void move(ShardSession source, ShardSession target, List<byte[]> keys) {
+		ShardUnavailableException unanswered = null;
 		for (int attempt = 1;; attempt++) {
 			try {
-				this.progress.moved(this.mover.move(source, target, keys));
+				this.progress.moved((unanswered != null) ? movePatiently(source, target, keys, unanswered)
+						: this.mover.move(source, target, keys));
 				return;
 			}
 			catch (ShardUnavailableException ex) {
 				if (attempt == TRIES) {
 					throw ex;
 				}
+				unanswered = ex.isOutcomeUnknown() ? ex : null;
+				requireWanted();
 			}
 		}
+	}
+
+	private long movePatiently(ShardSession source, ShardSession target, List<byte[]> keys,
+			ShardUnavailableException unanswered) {
+		LayoutRecord record = Objects.requireNonNull(this.layout.record());
+		this.progress.problem(unanswered.getMessage() + " A large key can keep a server silent, so the sweep now waits "
+				+ LONG_WAIT.toSeconds()
+				+ " s for it. If that is too short, split the key or raise sharded.redis.timeout.");
+		long moved = this.topology.patiently(source.client(), record, LONG_WAIT, (from) -> this.topology
+			.patiently(target.client(), record, LONG_WAIT, (to) -> this.mover.move(from, to, keys)));
+		this.progress.problem(null);
+		return moved;
 	}
 
 	/**

@@ -141,6 +141,19 @@ class ActuatorOverHttpTests {
 	}
 
 	@Test
+	void requestOfTheRunbookDrainsAShard() throws IOException {
+		List<String> request = ManualPage.of("resharding.md").blocks("http").get(0).lines().toList();
+		String[] first = request.get(0).split(" /actuator/");
+		try (RunningApplication application = new RunningApplication(this.shards,
+				"management.endpoint.shards.access=unrestricted")) {
+			assertThat(application.send(first[0], first[1], request.get(request.size() - 1)).status()).isEqualTo(200);
+			await().atMost(Duration.ofSeconds(60))
+				.untilAsserted(
+						() -> assertThat(application.get("shards").all("$.shards[*].weight")).containsExactly(0, 1, 1));
+		}
+	}
+
+	@Test
 	void scrapeHasWhatTheDashboardAndTheManualName() throws IOException {
 		try (RunningApplication application = new RunningApplication(this.shards)) {
 			fill(application);

@@ -31,7 +31,7 @@ class ReshardPlanTests extends ReshardFixture {
 		ReshardPlan plan = app.resharder().plan();
 		assertThat(plan).isEqualTo(new ReshardPlan(List.of(expected("shard-0"), expected("shard-1")), List.of(), true));
 		assertThat(plan.keys()).isEqualTo(movingKeys());
-		assertThat(on(TARGET, Jedis::dbSize)).isZero();
+		assertThat(on(TARGET, Jedis::dbSize)).as("the record alone").isOne();
 		assertThat(app.status().stage()).isEqualTo(Stage.PENDING);
 	}
 
@@ -65,6 +65,7 @@ class ReshardPlanTests extends ReshardFixture {
 		App app = app();
 		server(shard).stop();
 		assertRefused(app, "'" + shard + "'", "DOWN");
+		assertThat(app.resharder().plan().fits()).isFalse();
 	}
 
 	@Test
@@ -90,15 +91,27 @@ class ReshardPlanTests extends ReshardFixture {
 	void refusesMisplacedKeysUntilToldToDeleteThem() throws Exception {
 		App app = app();
 		String junk = movingKey("junk");
-		on(TARGET, (client) -> client.set(junk, "stale"));
-		assertRefused(app, "Shard 'shard-2' holds 1 keys", junk);
+		String wrong = oldOwner(junk).equals("shard-0") ? "shard-1" : "shard-0";
+		on(wrong, (client) -> client.set(junk, "stale"));
+		assertRefused(app, "Shard '" + wrong + "' holds 1 keys", junk);
 		ReshardOptions deleting = ReshardOptions.DEFAULTS.deletingMisplaced();
 		assertThat(app.resharder().plan(ReshardOptions.DEFAULTS.forced()).obstacles()).hasSize(1);
 		assertThat(app.resharder().plan(deleting).obstacles()).isEmpty();
-		assertThat(on(TARGET, Jedis::dbSize)).isOne();
+		String kept = on(wrong, (client) -> client.get(junk));
+		assertThat(kept).isEqualTo("stale");
 		result(app.resharder().start(deleting));
 		assertThat(app.redis().hasKey(junk)).isFalse();
 		assertIntact(app);
+	}
+
+	@Test
+	void neverEmptiesANodeThatIsToJoin() {
+		on(TARGET, (client) -> client.set("other", "x"));
+		App app = app();
+		assertRefused(app, "'shard-2'", "Check its address, or empty it yourself");
+		assertThatThrownBy(() -> result(app.resharder().start(ReshardOptions.DEFAULTS.deletingMisplaced().forced())))
+			.hasMessageContaining("empty it yourself");
+		assertThat(on(TARGET, Jedis::randomKey)).isEqualTo("other");
 	}
 
 	@Test

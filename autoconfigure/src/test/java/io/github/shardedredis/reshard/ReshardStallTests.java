@@ -1,5 +1,6 @@
 package io.github.shardedredis.reshard;
 
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
@@ -12,10 +13,12 @@ import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
+import org.springframework.boot.health.contributor.HealthIndicator;
 import org.springframework.dao.DataAccessException;
 import redis.clients.jedis.util.SafeEncoder;
 
 import io.github.shardedredis.Instance;
+import io.github.shardedredis.actuate.ShardsHealthContributor;
 import io.github.shardedredis.reshard.ReshardStatus.Stage;
 import io.github.shardedredis.shard.ShardState;
 import io.github.shardedredis.test.RedisServer;
@@ -97,6 +100,14 @@ class ReshardStallTests extends ReshardFixture {
 		App app = app();
 		assertThat(app.awaitStage(Stage.STALLED).problem()).contains("'shard-1'");
 		assertThat(app.instance().factory().getLayoutStatus().phase()).isEqualTo(Phase.FENCING);
+		String stuck = firstKey("k", (key) -> moves(key) && oldOwner(key).equals("shard-1"));
+		assertThatExceptionOfType(DataAccessException.class).isThrownBy(() -> app.redis().opsForValue().get(stuck))
+			.withMessageContainingAll("'shard-1'", "DOWN");
+		ShardsHealthContributor health = new ShardsHealthContributor(app.instance().factory());
+		eventually().untilAsserted(() -> assertThat(
+				((HealthIndicator) health.getContributor("layout")).health().getDetails().get("reshardProblem"))
+			.asString()
+			.contains("'shard-1'"));
 		server("shard-1").restart();
 		app.awaitStage(Stage.IDLE);
 		assertIntact(app);
@@ -132,6 +143,26 @@ class ReshardStallTests extends ReshardFixture {
 		app.awaitStage(Stage.IDLE);
 		assertThat(Arrays.equals(on(TARGET, (client) -> client.get(SafeEncoder.encode(big))), value)).isTrue();
 		assertIntact(app);
+	}
+
+	@Test
+	void keyWhoseDumpOutlastsTheTimeoutMoves() {
+		String big = movingKey("big");
+		int members = 1_500_000;
+		for (int from = 0; from < members; from += 100_000) {
+			String first = Integer.toString(from);
+			on(oldOwner(big),
+					(client) -> client.eval(
+							"for i = ARGV[1], ARGV[1] + 99999 do redis.call('SADD', KEYS[1], 'member:' .. i) end", 1,
+							big, first));
+		}
+		try (Instance dead = threeShards().start()) {
+			driveTo(Phase.MOVING, dead);
+		}
+		app(threeShards().timeout(Duration.ofMillis(150))).awaitStage(Stage.IDLE);
+		long arrived = on(TARGET, (client) -> client.scard(big));
+		assertThat(arrived).isEqualTo(members);
+		assertIntact(app());
 	}
 
 	@Test

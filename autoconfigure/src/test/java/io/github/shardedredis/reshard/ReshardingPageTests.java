@@ -14,6 +14,7 @@ import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 import org.springframework.util.StringUtils;
 
+import io.github.shardedredis.autoconfigure.ManualPage;
 import io.github.shardedredis.reshard.ReshardStatus.Stage;
 
 import static org.assertj.core.api.Assertions.assertThat;
@@ -57,9 +58,9 @@ class ReshardingPageTests extends ReshardFixture {
 	}
 
 	@Test
-	void grantsOfThePageAreEnough() throws Exception {
-		String[] rules = ("on >secret ~* +client|setname +hmget +hset +del +eval +ping +mget +blpop +rpush "
-				+ examples("text").get(0))
+	void grantsOfTheManualAreEnough() throws Exception {
+		List<String> grants = ManualPage.of("failures.md").blocks("acl");
+		String[] rules = ("on >secret +mget +blpop +rpush +client|id +client|unblock " + grants.get(0) + grants.get(3))
 			.split("\\s+");
 		AFTER.shards().forEach((shard) -> on(shard.name(), (client) -> client.aclSetUser("app", rules)));
 		String list = movingKey("list");

@@ -6,9 +6,13 @@ import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.extension.ExtendWith;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
+import org.springframework.boot.test.system.CapturedOutput;
+import org.springframework.boot.test.system.OutputCaptureExtension;
+import redis.clients.jedis.Jedis;
 
 import io.github.shardedredis.Instance;
 import io.github.shardedredis.reshard.ReshardStatus;
@@ -21,6 +25,7 @@ import static org.assertj.core.api.Assertions.assertThatExceptionOfType;
 /**
  * Replacing and dropping shards whose data is gone for good.
  */
+@ExtendWith(OutputCaptureExtension.class)
 class LostShardTests extends OnServers {
 
 	private static final String RING = "a=0 b=1 c=2";
@@ -40,7 +45,7 @@ class LostShardTests extends OnServers {
 		assertThat(status(start(nodes(list).layout(lost))).epoch()).isEqualTo(status(instance).epoch());
 
 		bringBack(0);
-		assertThat(refusal(RING)).hasMessageContaining("recorded at another address");
+		assertThat(refusal(RING)).hasMessageContaining("was replaced").hasMessageNotContaining("@");
 		eventually(() -> assertThatExceptionOfType(LayoutException.class).isThrownBy(() -> read(running, "a")));
 	}
 
@@ -98,6 +103,56 @@ class LostShardTests extends OnServers {
 		fill(nodes(RING));
 		assertThat(refusal(nodes("a=0").layout(advised(refusal("a=0 c=2"))))).hasMessageContaining("lacks [c]");
 		assertServesAll(start(RING));
+	}
+
+	@Test
+	void replacedServerIsTakenBackOnlyOnceItIsEmpty() {
+		fill(nodes(RING));
+		takeDown(1);
+		String list = "a=0 b=3 c=2";
+		Instance replaced = fillAndKeep(nodes(list).layout(advised(refusal(list))));
+		bringBack(1);
+		LayoutOptions successor = advised(refusal("a=0 c=2"));
+		assertThat(refusal(nodes(RING).layout(successor))).hasMessageContaining("was replaced");
+		assertServesAll(replaced);
+		on(1, Jedis::flushAll);
+		assertThat(read(start(nodes(RING).layout(successor)), "b")).isNull();
+	}
+
+	@Test
+	void replacementWithKeysIsRefusedUnlessItIsAWholeBackup() {
+		fill(nodes(RING));
+		String list = "a=0 b=3 c=2";
+		LayoutOptions lost = advised(refusal(list));
+		on(3, (client) -> client.set("junk", "x"));
+		assertThat(refusal(nodes(list).layout(lost))).hasMessageContainingAll("junk", "empty it yourself", "backup");
+		on(3, Jedis::flushAll);
+		copy(1, 3);
+		assertServesAll(start(nodes(list).layout(lost)));
+		assertThat(refusal(RING)).hasMessageContaining("was replaced");
+	}
+
+	@Test
+	void replacementThatIsDownIsCheckedWhenItAnswers() {
+		fill(nodes(RING));
+		String list = "a=0 b=3 c=2";
+		LayoutOptions lost = advised(refusal(list));
+		on(3, (client) -> client.set("junk", "x"));
+		takeDown(3);
+		Instance instance = start(nodes(list).layout(lost));
+		assertServes(instance, "a");
+		bringBack(3);
+		eventually(() -> assertThatExceptionOfType(LayoutException.class).isThrownBy(() -> read(instance, "b")));
+		on(3, Jedis::flushAll);
+		eventually(() -> assertThat(read(instance, "b")).isNull());
+	}
+
+	@Test
+	void tokenThatMatchesNothingIsWarnedOf(CapturedOutput log) {
+		fill(nodes(RING));
+		start(nodes(RING)
+			.layout(new LayoutOptions(true, LayoutOptions.DEFAULTS.keyPrefix(), Set.of("b@0123456789ab"))));
+		assertThat(log.getAll()).containsOnlyOnce("'b@0123456789ab' in sharded.redis.lost matches no shard");
 	}
 
 	private Instance drop(String list, LayoutOptions lost) {

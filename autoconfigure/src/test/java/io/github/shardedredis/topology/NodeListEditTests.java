@@ -95,7 +95,52 @@ class NodeListEditTests extends OnServers {
 	void serverOfAnotherRingIsRefused(String list) {
 		fill(nodes(RING));
 		fill(nodes("a=3 b=4"));
-		assertThat(refusal(list)).hasMessageContaining(server(4).address() + ") belongs to another ring");
+		assertThat(refusal(list)).hasMessageContainingAll(server(4).address() + ") belongs to another ring",
+				recordOn(4).get("ring") + " of [a, b]", recordOn(0).get("ring") + " of [a, b, c]");
+	}
+
+	@ParameterizedTest
+	@ValueSource(strings = { "b=1 c=2", "a=1" })
+	void listOfNodesThatOwnNothingYetIsRefused(String list) {
+		fill(nodes("a=0").layout(LayoutOptions.UNRECORDED));
+		start(RING).close();
+		assertThat(refusal(list)).hasMessageContainingAll("of [a]", "lacks every server");
+		assertServesAll(start(RING));
+	}
+
+	@Test
+	void nodeThatWasListedByMistakeCanBePutToAnotherUse() {
+		fill(nodes("a=0"));
+		start("a=0 b=1 c=2").close();
+		start("x=3").close();
+		assertThat(refusal("x=3 y=1 z=2").getCure()).contains("delete its key " + RECORD).doesNotContain("empty");
+		assertThat(refusal("y=1").getCure()).contains("delete their key " + RECORD);
+		on(1, (client) -> client.del(RECORD));
+		assertServesAll(fillAndKeep(nodes("y=1")));
+	}
+
+	@Test
+	void nodeThatOwnsNothingCanJoinUnderAnotherName() throws Exception {
+		fill(nodes("a=0"));
+		start("a=0 b=1").close();
+		Instance renamed = start("a=0 c=1");
+		resharder(renamed).start().get(60, TimeUnit.SECONDS);
+		assertServesAll(renamed);
+	}
+
+	@Test
+	void copyOnANodeThatOwnsNothingIsKeptCurrent() throws Exception {
+		Instance instance = fillAndKeep(nodes("a=0 b=1 c=2*0"));
+		resharder(instance).start(ReshardOptions.DEFAULTS.withWeights(Map.of("a", 2))).get(60, TimeUnit.SECONDS);
+		eventually(() -> assertThat(recordOn(2)).containsEntry("epoch", recordOn(0).get("epoch")));
+	}
+
+	@Test
+	void listedNodeWithKeysOfItsOwnIsLeftAlone() {
+		fill(nodes(RING));
+		on(3, (client) -> client.set("other", "x"));
+		assertThat(resharder(start(RING + " d=3")).deleteMisplaced().misplaced()).isZero();
+		assertThat(keys(3, "*")).containsExactly("other");
 	}
 
 	@Test
@@ -141,7 +186,7 @@ class NodeListEditTests extends OnServers {
 		Instance after = fillAndKeep(nodes("d=3 c=2*2 b=1 a=0"));
 		assertServesAll(before);
 		assertThat(after.factory().getRing()).isEqualTo(before.factory().getRing());
-		assertThat(on(3, Jedis::dbSize)).isZero();
+		assertThat(keys(3, "*")).containsExactly(RECORD);
 	}
 
 	@Test

@@ -173,13 +173,14 @@ class StartAndRejoinTests extends OnServers {
 	}
 
 	@Test
-	void shardThatRestartsEmptyRejoins() {
+	void shardThatRestartsEmptyRejoins(CapturedOutput log) {
 		Instance instance = fillAndKeep(nodes(RING));
 		kill(1);
 		bringBack(1);
 		eventually(() -> assertThat(read(instance, "b")).isNull());
 		assertThat(held(1, "shard")).isEqualTo("b");
 		assertServes(instance, "a");
+		eventually(() -> assertThat(log.getAll()).containsOnlyOnce("had lost its layout record"));
 	}
 
 	@Test
@@ -224,7 +225,7 @@ class StartAndRejoinTests extends OnServers {
 		kill(1);
 		bringBack(1);
 		eventually(() -> assertThatExceptionOfType(LayoutException.class).isThrownBy(() -> read(instance, "b"))
-			.withMessageContaining("rejoins by itself"));
+			.withMessageContainingAll("no answer from [a]", "rejoins by itself"));
 		bringBack(0);
 		eventually(() -> assertThat(read(instance, "b")).isNull());
 	}

@@ -5,10 +5,14 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.TimeUnit;
 import java.util.function.Consumer;
 import java.util.stream.Stream;
 
+import org.apache.commons.logging.Log;
+import org.apache.commons.logging.LogFactory;
 import org.springframework.util.Assert;
+import redis.clients.jedis.exceptions.JedisDataException;
 
 import io.github.shardedredis.shard.ShardState;
 import io.github.shardedredis.shard.internal.Handshake;
@@ -24,12 +28,19 @@ import io.github.shardedredis.topology.Phase;
  */
 final class Admission {
 
+	private static final Log logger = LogFactory.getLog(Topology.class);
+
+	/** Many connections can find one record missing, and eviction can take it often. */
+	private static final long WARNING_NANOS = TimeUnit.MINUTES.toNanos(1);
+
 	private final Fleet fleet;
 
 	private final Consumer<LayoutRecord> adopter;
 
 	/** The places in which this instance has seen its nodes' servers hold the record. */
 	private final Set<String> seen = ConcurrentHashMap.newKeySet();
+
+	private final Map<String, Long> warnedAt = new ConcurrentHashMap<>();
 
 	Admission(Fleet fleet, Consumer<LayoutRecord> adopter) {
 		this.fleet = fleet;
@@ -62,20 +73,55 @@ final class Admission {
 		String place = record.ringId() + " " + member.since() + " " + client.name();
 		if (copy == null || !record.recognizes(copy)) {
 			if (!member.address().equals(this.fleet.address(client.name())) && !this.seen.contains(place)) {
-				throw Refusals.strangeServer(client, record, this.fleet.options());
+				throw Refusals.strangeServer(client, copy, record, this.fleet.options());
 			}
-			if (copy == null && record.phase() != Phase.FORMING) {
+			if (record.phase() != Phase.FORMING) {
 				requireWitness(client, record);
 			}
 			if (copy != null && !copy.shard().equals(client.name())) {
 				this.fleet.store().release(client, wire, copy);
 			}
 		}
+		boolean restoring = copy == null && (member.since() < record.epoch() || this.seen.contains(place));
 		if (copy == null || copy.record().epoch() < record.epoch()) {
 			copy = this.fleet.store().write(client, wire, record);
 		}
 		requireSame(client, copy, record);
 		this.seen.add(place);
+		if (restoring && record.phase() != Phase.FORMING) {
+			warnOfRestoring(client);
+		}
+	}
+
+	private void warnOfRestoring(ShardClient client) {
+		this.warnedAt.compute(client.name(), (name, last) -> {
+			long now = System.nanoTime();
+			if (last != null && now - last < WARNING_NANOS) {
+				return last;
+			}
+			logger.warn("Shard " + client.node() + " had lost its layout record, which is now restored. "
+					+ "Its keys may be gone too: the server has restarted empty, was flushed, or evicts.");
+			return now;
+		});
+	}
+
+	/**
+	 * Leaves the record on a node that owns no keys, so that a list of such nodes alone
+	 * is not taken for a first start. A server that holds keys and no record is left
+	 * alone. Returns whether the server took it.
+	 */
+	boolean mark(ShardClient client, LayoutRecord record) {
+		try (Wire wire = client.connect(this.fleet.bystander(client))) {
+			if (this.fleet.store().read(client, wire).isPresent()
+					|| Adoption.sample(client, wire, this.fleet.keys()).isEmpty()) {
+				return this.fleet.store().write(client, wire, record).equals(new RecordCopy(client.name(), record));
+			}
+		}
+		catch (LayoutException | JedisDataException ex) {
+			// The checks before a reshard report whatever keeps it from joining.
+			logger.debug("Cannot leave the record on " + client.node(), ex);
+		}
+		return false;
 	}
 
 	/**
@@ -102,7 +148,7 @@ final class Admission {
 	/** Throws if the copy is of another ring, or newer. */
 	private void requireCurrent(ShardClient client, RecordCopy copy, LayoutRecord record) {
 		if (!copy.record().ringId().equals(record.ringId())) {
-			throw Refusals.otherRing(client, copy, this.fleet.keys());
+			throw Refusals.otherRing(client, copy, record, this.fleet.keys());
 		}
 		if (copy.record().epoch() > record.epoch()) {
 			this.adopter.accept(copy.record());
@@ -125,12 +171,14 @@ final class Admission {
 			RecordCopy copy = finding.getValue().orElse(null);
 			if (copy != null && copy.record().ringId().equals(record.ringId())) {
 				requireCurrent(this.fleet.client(finding.getKey()), copy, record);
-				confirmed |= copy.record().equals(record);
+				// No change of epoch waits for a node that owns no keys.
+				confirmed |= copy.isMember() && copy.record().equals(record);
 			}
-			blank &= copy == null || !record.members().containsKey(finding.getKey());
+			blank &= copy == null || !copy.isMember() || !record.members().containsKey(finding.getKey());
 		}
 		if (!confirmed && !blank) {
-			throw Refusals.noWitness(client);
+			throw Refusals.noWitness(client,
+					record.live().stream().filter((name) -> !survey.containsKey(name)).toList());
 		}
 	}
 

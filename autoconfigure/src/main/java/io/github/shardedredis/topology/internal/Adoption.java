@@ -56,7 +56,7 @@ final class Adoption {
 			if (Replies.isError(reply, "NOPERM")) {
 				throw new LayoutException(
 						"Shard " + client.node()
-								+ " denies SCAN, with which a first start checks where existing keys are.",
+								+ " denies SCAN, with which a server that joins is checked for existing keys.",
 						"Grant its user +scan, or do without the guard and resharding: sharded.redis.layout-record: false.");
 			}
 			page = ScanPage.of(reply, reserved);

@@ -8,6 +8,7 @@ import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
 import java.util.TreeMap;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicReference;
 import java.util.stream.Collectors;
 
@@ -37,6 +38,8 @@ final class Discovery {
 	private final Fleet fleet;
 
 	private final Admission admission;
+
+	private final Set<String> checkedTokens = ConcurrentHashMap.newKeySet();
 
 	Discovery(Fleet fleet, Admission admission) {
 		this.fleet = fleet;
@@ -76,7 +79,9 @@ final class Discovery {
 		dropBeatenClaims(copies.values());
 		LayoutRecord record = newest(copies.values());
 		copies.forEach((name, copy) -> this.admission.requireFitting(this.fleet.client(name), copy, record));
-		Map<String, LayoutRecord.Member> losses = losses(record);
+		requireMember(record, survey.keySet(), copies);
+		warnOfIdleTokens(record);
+		Map<String, LayoutRecord.Member> losses = losses(record, copies);
 		List<String> missing = record.live()
 			.stream()
 			.filter((name) -> !this.fleet.has(name) && !losses.containsKey(name))
@@ -105,15 +110,36 @@ final class Discovery {
 		copies.removeIf((copy) -> !formed.isEmpty() && !formed.contains(copy.record().ringId()));
 	}
 
-	/** Returns the newest record of the ring that most of the servers belong to. */
+	/** Returns the newest record of the ring that has the most members here. */
 	private static LayoutRecord newest(Collection<RecordCopy> copies) {
 		Map<String, Long> votes = copies.stream()
+			.filter(RecordCopy::isMember)
 			.collect(Collectors.groupingBy((copy) -> copy.record().ringId(), Collectors.counting()));
 		return copies.stream()
 			.map(RecordCopy::record)
 			.max(Comparator.comparing((LayoutRecord record) -> votes.getOrDefault(record.ringId(), 0L))
 				.thenComparing(LayoutRecord::epoch))
 			.orElseThrow();
+	}
+
+	/** Throws if the list leads only to servers that own no keys. */
+	private void requireMember(LayoutRecord record, Set<String> reached, Map<String, RecordCopy> copies) {
+		if (copies.values().stream().noneMatch(RecordCopy::isMember) && record.live()
+			.stream()
+			.filter(this.fleet::has)
+			.allMatch((name) -> reached.contains(name) && hasMoved(record, name))) {
+			throw Refusals.noMember(copies.keySet(), record, this.fleet.keys());
+		}
+	}
+
+	private void warnOfIdleTokens(LayoutRecord record) {
+		List<String> valid = record.members().keySet().stream().map(record::token).toList();
+		for (String token : this.fleet.options().lost()) {
+			if (this.checkedTokens.add(token) && !valid.contains(token)) {
+				logger.warn("'" + token + "' in sharded.redis.lost matches no shard, and does nothing. "
+						+ "Remove it if it has done its work. Otherwise copy it again from the refusal.");
+			}
+		}
 	}
 
 	private void checkAddresses(LayoutRecord record, Set<String> lost, Set<String> reached,
@@ -128,7 +154,7 @@ final class Discovery {
 						+ "address, so it may be the record of another ring.");
 			}
 			if (reached.contains(name) && (copy == null || !record.recognizes(copy))) {
-				throw Refusals.strangeServer(this.fleet.client(name), record, this.fleet.options());
+				throw Refusals.strangeServer(this.fleet.client(name), copy, record, this.fleet.options());
 			}
 		}
 	}
@@ -169,12 +195,12 @@ final class Discovery {
 			.values()
 			.stream()
 			.flatMap(Optional::stream)
-			.filter((copy) -> !copy.record().ringId().equals(record.ringId()))
+			.filter((copy) -> copy.isMember() && !copy.record().ringId().equals(record.ringId()))
 			.count() >= live.size();
 	}
 
 	/** Returns what {@code sharded.redis.lost} would change in a record. */
-	private Map<String, LayoutRecord.Member> losses(LayoutRecord record) {
+	private Map<String, LayoutRecord.Member> losses(LayoutRecord record, Map<String, RecordCopy> copies) {
 		Map<String, LayoutRecord.Member> losses = new TreeMap<>();
 		record.members().forEach((name, member) -> {
 			if (!this.fleet.options().lost().contains(record.token(name))) {
@@ -183,11 +209,31 @@ final class Discovery {
 			if (!this.fleet.has(name) && !member.lost()) {
 				losses.put(name, new LayoutRecord.Member(member.address(), member.since(), true));
 			}
-			else if (this.fleet.has(name) && (member.lost() || !member.address().equals(this.fleet.address(name)))) {
+			else if (this.fleet.has(name) && (member.lost() || hasMoved(record, name))
+					&& canReplace(this.fleet.client(name), copies.get(name), record)) {
 				losses.put(name, new LayoutRecord.Member(this.fleet.address(name), record.epoch() + 1, false));
 			}
 		});
 		return losses;
+	}
+
+	/**
+	 * A replacement must be empty, or carry the shard's record, as a backup does. Returns
+	 * false while it does not answer.
+	 */
+	private boolean canReplace(ShardClient client, @Nullable RecordCopy copy, LayoutRecord record) {
+		if (copy != null && record.recognizes(copy)) {
+			return true;
+		}
+		List<byte[]> keys = this.fleet
+			.visit(List.of(client), (same, wire) -> Adoption.sample(same, wire, this.fleet.keys()))
+			.get(client.name());
+		if (keys != null && !keys.isEmpty()) {
+			throw (copy != null && copy.isMember() && copy.shard().equals(client.name()))
+					? Refusals.strangeServer(client, copy, record, this.fleet.options())
+					: Refusals.occupiedReplacement(client, keys.get(0));
+		}
+		return keys != null;
 	}
 
 	private HashRing adopt(AtomicReference<@Nullable LayoutException> misfit) {

@@ -186,8 +186,17 @@ public final class Layout {
 			this.puller.pull(this, moving);
 		}
 		else {
+			moving.forEach(this::requireOwners);
 			awaitNext(session(slot(moving.get(0))).client());
 			throw new StaleRouteException();
+		}
+	}
+
+	/** No fence ends while one of them is down, so there is nothing to wait for. */
+	private void requireOwners(byte[] key) {
+		session(slot(key)).client().requireAvailable();
+		if (!isLost(previousSlot(key))) {
+			session(previousSlot(key)).client().requireAvailable();
 		}
 	}
 

@@ -150,6 +150,11 @@ final class Monitor implements Runnable {
 
 		private volatile long lookedUpAt = System.nanoTime();
 
+		/**
+		 * Keeps a server that does not take the record from being scanned on every probe.
+		 */
+		private volatile List<String> lastOffer = List.of();
+
 		Watch(ShardClient client) {
 			this.client = client;
 		}
@@ -201,19 +206,32 @@ final class Monitor implements Runnable {
 
 		private void probe(Layout layout) {
 			ShardSession session = layout.session(this.client.name());
-			LayoutRecord record = layout.record();
-			if (record == null || !layout.members().contains(session)) {
-				// A server that discovery finds faulty may well answer PING.
-				session.probe(Monitor.this.fleet.options().recorded() ? Monitor.this.fleet.store().poll()
-						: Commands.of(Protocol.Command.PING));
+			if (!Monitor.this.fleet.options().recorded()) {
+				session.probe(Commands.of(Protocol.Command.PING));
 				return;
 			}
 			List<String> held = Replies.list(session.probe(Monitor.this.fleet.store().poll()))
 				.stream()
 				.map((value) -> (value != null) ? Replies.text(value) : "")
 				.toList();
-			if (!held.equals(List.of(record.ringId(), Long.toString(record.epoch()), this.client.name()))) {
+			LayoutRecord record = layout.record();
+
+			if (record == null
+					|| held.equals(List.of(record.ringId(), Long.toString(record.epoch()), this.client.name()))) {
+				this.lastOffer = List.of();
+			}
+			else if (layout.members().contains(session)) {
 				Monitor.this.topology.readmit(this.client, record);
+			}
+			else if (!record.members().containsKey(this.client.name())) {
+				offer(record, held);
+			}
+		}
+
+		private void offer(LayoutRecord record, List<String> held) {
+			List<String> offer = List.of(record.ringId(), Long.toString(record.epoch()), held.toString());
+			if (!offer.equals(this.lastOffer)) {
+				this.lastOffer = Monitor.this.topology.mark(this.client, record) ? List.of() : offer;
 			}
 		}
 

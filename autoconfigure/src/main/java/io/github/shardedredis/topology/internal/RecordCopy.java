@@ -7,4 +7,9 @@ package io.github.shardedredis.topology.internal;
  */
 public record RecordCopy(String shard, LayoutRecord record) {
 
+	/** Whether the server could hold keys. If not, it was only listed, or drained. */
+	boolean isMember() {
+		return this.record.members().containsKey(this.shard);
+	}
+
 }

@@ -101,7 +101,7 @@ public final class RecordStore {
 			throw new LayoutException(
 					"Shard " + client.node() + " denies access to the layout record: " + ShardClient.describe(error)
 							+ ".",
-					"Grant its user +client|setname +hmget +hset +del +eval +scan +ping ~" + this.keys.prefix()
+					"Grant its user +client|setname +hmget +hset +del +eval +scan ~" + this.keys.prefix()
 							+ "*, or set sharded.redis.key-prefix to a prefix that it may use, "
 							+ "or do without the guard and resharding: sharded.redis.layout-record: false.");
 		}

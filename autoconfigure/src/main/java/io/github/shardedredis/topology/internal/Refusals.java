@@ -1,7 +1,10 @@
 package io.github.shardedredis.topology.internal;
 
 import java.util.List;
+import java.util.Set;
 import java.util.stream.Collectors;
+
+import org.jspecify.annotations.Nullable;
 
 import io.github.shardedredis.shard.internal.Replies;
 import io.github.shardedredis.shard.internal.ShardClient;
@@ -16,12 +19,32 @@ final class Refusals {
 	private Refusals() {
 	}
 
-	static LayoutException otherRing(ShardClient client, RecordCopy copy, ReservedKeys keys) {
+	static LayoutException otherRing(ShardClient client, RecordCopy copy, LayoutRecord ours, ReservedKeys keys) {
+		String theirs = describe(copy.record());
+		String key = Replies.printable(keys.layout());
+		String problem = "The server of node " + client.node() + " belongs to another ring, " + theirs
+				+ ", while other nodes belong to " + describe(ours) + ". ";
+		if (!copy.isMember()) {
+			return new LayoutException(problem + "It was listed there as '" + copy.shard() + "', and owns no keys.",
+					"Correct the node's address or database. To use it here, take it off that ring's node list, "
+							+ "and then delete its key " + key + ".");
+		}
+		return new LayoutException(problem + "It is shard '" + copy.shard() + "' there.",
+				"Correct the addresses or databases, so that all are of the ring that has your data. Only if " + theirs
+						+ " is of no more use, empty this database, which also removes its key " + key + ".");
+	}
+
+	static LayoutException noMember(Set<String> nodes, LayoutRecord record, ReservedKeys keys) {
 		return new LayoutException(
-				"The server of node " + client.node() + " belongs to another ring, where it is shard '" + copy.shard()
-						+ "' of " + copy.record().members().keySet() + ".",
-				"Correct the node's address or database. If that ring is gone for good, empty the database, "
-						+ "which also removes its key " + Replies.printable(keys.layout()) + ".");
+				"The servers of " + nodes + " were listed in " + describe(record)
+						+ " and own none of its keys, but sharded.redis.nodes lacks every server that does.",
+				"List those too, and check whether a profile or an environment variable replaces the list. "
+						+ "To begin a new ring instead, take these servers off that ring's node list, "
+						+ "and then delete their key " + Replies.printable(keys.layout()) + ".");
+	}
+
+	private static String describe(LayoutRecord record) {
+		return "ring " + record.ringId() + " of " + record.members().keySet();
 	}
 
 	static LayoutException otherShard(ShardClient client, RecordCopy copy) {
@@ -40,7 +63,16 @@ final class Refusals {
 						+ lost(record, missing, options) + ".");
 	}
 
-	static LayoutException strangeServer(ShardClient client, LayoutRecord record, LayoutOptions options) {
+	/** A server that was replaced gets no token, which would be its successor's. */
+	static LayoutException strangeServer(ShardClient client, @Nullable RecordCopy copy, LayoutRecord record,
+			LayoutOptions options) {
+		if (copy != null && copy.shard().equals(client.name())) {
+			return new LayoutException(
+					"The server of node " + client.node()
+							+ " was replaced by another, so any keys on it are out of date.",
+					"List the address of the server that replaced it. If that one is gone for good too, "
+							+ "this one can take its place only after you have emptied its database.");
+		}
 		return new LayoutException(
 				"Shard '" + client.name() + "' was recorded at another address than " + client.node().location()
 						+ ", and the server there does not carry its record, so it may not hold its keys.",
@@ -59,6 +91,14 @@ final class Refusals {
 			.collect(Collectors.joining(",", "sharded.redis.lost=", ""));
 	}
 
+	static LayoutException occupiedReplacement(ShardClient client, byte[] key) {
+		return new LayoutException(
+				"The server of node " + client.node() + " is to replace a lost one, but holds keys, such as "
+						+ Replies.printable(key) + ", and no record of that shard. They would pass for the shard's.",
+				"Check its address, or empty it yourself. If they are from a backup of the shard, restore all of it, "
+						+ "with its layout record, or let the server join empty and load them afterwards.");
+	}
+
 	static LayoutException otherPrefix(ShardClient client, byte[] key) {
 		return new LayoutException(
 				"The server of node " + client.node() + " holds a layout record under another key prefix, as "
@@ -73,9 +113,10 @@ final class Refusals {
 				"Restart this instance. If that does not help, delete the layout record on the shards that hold the wrong one.");
 	}
 
-	static LayoutException noWitness(ShardClient client) {
+	static LayoutException noWitness(ShardClient client, List<String> silent) {
 		return new LayoutException(
-				"Shard " + client.node() + " has lost its layout record, and no other shard can confirm the layout.",
+				"Shard " + client.node() + " has lost its layout record, and no other shard can confirm the layout."
+						+ (silent.isEmpty() ? "" : " There is no answer from " + silent + "."),
 				"It rejoins by itself once a shard that has the record answers. "
 						+ "If every shard has lost it during a reshard, restart the application.");
 	}
