@@ -1,5 +1,4 @@
-# Three shards for development. Start them with `docker compose up --wait`, then set
-#   sharded.redis.nodes=127.0.0.1:7001,127.0.0.1:7002,127.0.0.1:7003
+# Three shards for development, as the README lists them. Start them with `docker compose up --wait`.
 x-shard: &shard
   image: redis:7.2-alpine
   healthcheck:

@@ -147,6 +147,13 @@
 				</executions>
 			</plugin>
 			<plugin>
+				<artifactId>maven-surefire-plugin</artifactId>
+				<configuration>
+					<!-- Most of these tests spend their time waiting for servers. -->
+					<forkCount>2</forkCount>
+				</configuration>
+			</plugin>
+			<plugin>
 				<artifactId>maven-dependency-plugin</artifactId>
 				<executions>
 					<!-- Tests load these ShardedJedis releases in class loaders of their own. -->

@@ -127,7 +127,7 @@ final class KeyedCommand {
 	}
 
 	/** Adds a group's keys to a command, each with the arguments that follow it. */
-	Plan.Send part(CommandArguments start, int[] group, int argumentsPerKey) {
+	private Plan.Send part(CommandArguments start, int[] group, int argumentsPerKey) {
 		for (int index : group) {
 			for (int offset = 0; offset < argumentsPerKey; offset++) {
 				start.add(this.command.get(this.positions[index] + offset));

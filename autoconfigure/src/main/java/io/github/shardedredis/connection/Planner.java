@@ -90,7 +90,7 @@ final class Planner {
 		return keyed;
 	}
 
-	static void requireOwner(Layout layout, String shard, byte[] key) {
+	private static void requireOwner(Layout layout, String shard, byte[] key) {
 		String owner = layout.name(layout.slot(key));
 		if (!owner.equals(shard)) {
 			throw new InvalidDataAccessApiUsageException(

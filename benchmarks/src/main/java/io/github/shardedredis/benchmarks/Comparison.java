@@ -7,7 +7,6 @@ import java.util.EnumSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
-import java.util.Optional;
 import java.util.Set;
 import java.util.function.BiPredicate;
 
@@ -55,13 +54,9 @@ record Comparison(String work, Workload.Factory workload, Load load, Setup setup
 	private void report(Report report, Map<Contender, Result> results) {
 		Result ours = results.get(this.subject);
 		for (Target target : this.targets) {
-			Optional<Result> best = target.peers()
-				.stream()
-				.map(results::get)
-				.filter(Objects::nonNull)
-				.max(Comparator.comparingDouble(Result::rate));
-			if (ours != null && best.isPresent()) {
-				report(report, target, ours, best.get());
+			List<Result> peers = target.peers().stream().map(results::get).filter(Objects::nonNull).toList();
+			if (ours != null && !peers.isEmpty()) {
+				report(report, target, ours, peers);
 			}
 		}
 		if (!this.setup.delay().isZero()) {
@@ -78,9 +73,10 @@ record Comparison(String work, Workload.Factory workload, Load load, Setup setup
 		}
 	}
 
-	private void report(Report report, Target target, Result ours, Result best) {
+	private void report(Report report, Target target, Result ours, List<Result> peers) {
+		Result best = Collections.max(peers, Comparator.comparingDouble(Result::rate));
 		double ratio = ours.rate() / best.rate();
-		boolean met = ratio >= target.ratio() && target.condition().test(ours, best);
+		boolean met = ratio >= target.ratio() && peers.stream().allMatch((peer) -> target.condition().test(ours, peer));
 		Report.Row row = report.row(Section.TARGETS)
 			.cell("Work", title())
 			.cell("Calls/s", ours.describeRate())
@@ -128,7 +124,7 @@ record Comparison(String work, Workload.Factory workload, Load load, Setup setup
 	 * @param text the aim in words
 	 * @param peers the peers
 	 * @param ratio the least throughput, as a multiple of that peer's
-	 * @param condition what else must hold between our result and that peer's
+	 * @param condition what else must hold between our result and each peer's
 	 */
 	record Target(String text, Set<Contender> peers, double ratio, BiPredicate<Result, Result> condition) {
 
@@ -145,7 +141,7 @@ record Comparison(String work, Workload.Factory workload, Load load, Setup setup
 		}
 
 		Target andP99() {
-			return and("p99 no worse", (ours, best) -> ours.p99Micros() <= best.p99Micros());
+			return and("p99 no worse", (ours, peer) -> ours.p99Micros() <= peer.p99Micros());
 		}
 
 		Target except(Contender... unable) {

@@ -120,6 +120,9 @@ final class Comparisons {
 		Target oneTrip = Target.of(1, Contender.PEERS)
 			.and("one round trip", (ours, best) -> ours.medianMicros() < twoRoundTripsMicros);
 		add("delay-multi-get", "1 ms delay: multiGet of 100 keys", Workloads.multiGet(data, 100), Load.of(1), oneTrip);
+		Target withoutCluster = oneTrip.except(Contender.CLUSTER_JEDIS);
+		add("delay-multi-set", "1 ms delay: multiSet of 100 keys", Workloads.multiSet(100), Load.of(1), withoutCluster);
+		add("delay-delete", "1 ms delay: delete of 100 keys", Workloads.delete(100), Load.of(1), withoutCluster);
 		for (int threads : List.of(8, 64, 200)) {
 			add("delay-" + threads, "1 ms delay: get and set", Workloads.getAndSet(data), Load.of(threads),
 					Target.of(0.95, Contender.PEERS));

@@ -17,6 +17,7 @@ import redis.clients.jedis.AbstractPipeline;
 import redis.clients.jedis.DefaultJedisClientConfig;
 import redis.clients.jedis.HostAndPort;
 import redis.clients.jedis.JedisClientConfig;
+import redis.clients.jedis.MultiNodePipelineBase;
 import redis.clients.jedis.Response;
 import redis.clients.jedis.UnifiedJedis;
 
@@ -32,6 +33,8 @@ final class JedisShardingClient implements Client {
 	private final Method pipelined;
 
 	JedisShardingClient(List<Address> servers, Duration timeout) throws ReflectiveOperationException {
+		// With the default of 3, a fourth shard would wait for a second round trip.
+		MultiNodePipelineBase.MULTI_NODE_PIPELINE_SYNC_WORKERS = servers.size();
 		Class<?> type = Class.forName("redis.clients.jedis.JedisSharding");
 		this.jedis = (UnifiedJedis) type
 			.getConstructor(List.class, JedisClientConfig.class, GenericObjectPoolConfig.class)

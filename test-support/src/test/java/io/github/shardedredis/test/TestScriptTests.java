@@ -46,7 +46,8 @@ class TestScriptTests {
 	@Test
 	void installsNothingWhereAServerIsOnThePathAndPassesArgumentsOn() throws Exception {
 		program("valkey-server", "");
-		assertThat(run("", Map.of())).doesNotContain("apt-get").endsWith("mvn [-B] [verify] [-Dname=a b] exit 0");
+		assertThat(run("", Map.of())).doesNotContain("apt-get")
+			.endsWith("mvn [-B] [-Prelease] [install] [-Dname=a b] exit 0");
 	}
 
 	@Test

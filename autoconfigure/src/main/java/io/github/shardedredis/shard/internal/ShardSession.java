@@ -87,15 +87,8 @@ public final class ShardSession {
 	/** Runs commands with nothing between them, and returns their replies. */
 	public @Nullable Object[] execute(List<CommandArguments> commands) {
 		Call call = enter(commands);
-		@Nullable Object[] replies;
-		try {
-			replies = fitsShared(commands) ? exchangeShared(commands, call.deadline()) : sendPooled(commands).await();
-		}
-		catch (Throwable ex) {
-			call.fail(ex);
-			throw ex;
-		}
-		return call.succeed(replies);
+		return finish(call, () -> fitsShared(commands)
+				? exchangeShared(this::sharedForCaller, commands, call.deadline()) : sendPooled(commands).await());
 	}
 
 	/**
@@ -158,11 +151,7 @@ public final class ShardSession {
 			pools().forEach(WirePool::evictIdle);
 			this.blockingPool.evictIdle();
 			long deadline = System.nanoTime() + 2 * this.client.timeoutNanos();
-			@Nullable Object[] replies = shared().exchange(List.of(command), deadline);
-			while (replies == null) {
-				requireTimeLeft(deadline);
-				replies = shared().exchange(List.of(command), deadline);
-			}
+			@Nullable Object[] replies = exchangeShared(this::shared, List.of(command), deadline);
 			if (replies[0] instanceof JedisDataException error) {
 				throw this.client.explain(error);
 			}
@@ -189,9 +178,10 @@ public final class ShardSession {
 		return this.client.node().options().autoPipelining() && Commands.size(commands) <= MAX_SHARED_BYTES;
 	}
 
-	private @Nullable Object[] exchangeShared(List<CommandArguments> commands, long deadline) {
+	private @Nullable Object[] exchangeShared(Supplier<AutoPipeline> pipeline, List<CommandArguments> commands,
+			long deadline) {
 		while (true) {
-			@Nullable Object[] replies = sharedForCaller().exchange(commands, deadline);
+			@Nullable Object[] replies = pipeline.get().exchange(commands, deadline);
 			if (replies != null) {
 				return replies;
 			}
@@ -255,7 +245,7 @@ public final class ShardSession {
 		};
 	}
 
-	ShardUnavailableException broken(Wire wire, Throwable cause) {
+	private ShardUnavailableException broken(Wire wire, Throwable cause) {
 		wire.close();
 		this.client.connectionFailed(cause);
 		return this.client.outcomeUnknown(cause);

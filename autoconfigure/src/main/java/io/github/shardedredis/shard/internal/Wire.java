@@ -113,7 +113,7 @@ public final class Wire implements AutoCloseable {
 	}
 
 	/** Starts the read timeout, which also starts again with every byte received. */
-	public void expectSince(long nanoTime) {
+	void expectSince(long nanoTime) {
 		this.socket.expectSince(nanoTime);
 	}
 

@@ -8,9 +8,10 @@ import java.util.concurrent.atomic.AtomicInteger;
  * the cores are busy with callers, that saves the sleep and the wake-up, which cost as
  * much as all the rest of a command.
  * <p>
- * It does not spin: a caller stops when nobody takes the core. And all callers stop for a
- * while when other work takes it, since a thread that has yielded to that comes back
- * later than one that is woken.
+ * A caller goes to sleep after two yields during which nobody sent a request, so it does
+ * not spin while the network takes its time. And all callers stop for a while when other
+ * work takes it, since a thread that has yielded to that comes back later than one that
+ * is woken.
  */
 final class Yielder {
 
@@ -19,11 +20,6 @@ final class Yielder {
 
 	/** The most yields of one wait. */
 	static final int TURNS = 16;
-
-	/**
-	 * A yield that returns sooner found nothing else to run, and costs half the turns.
-	 */
-	private static final long IDLE_NANOS = TimeUnit.MICROSECONDS.toNanos(3);
 
 	/** A yield went to other work if it outlasts this for each request sent meanwhile. */
 	private static final long NANOS_PER_REQUEST = TimeUnit.MICROSECONDS.toNanos(25);
@@ -49,9 +45,6 @@ final class Yielder {
 	private volatile long restNanos = MIN_REST_NANOS;
 
 	private volatile long crowdedAt = System.nanoTime() - CROWD_NANOS;
-
-	private Yielder() {
-	}
 
 	void sent(int count) {
 		this.requests.addAndGet(count);
@@ -86,11 +79,12 @@ final class Yielder {
 		int before = this.requests.get();
 		yieldCore();
 		long took = System.nanoTime() - start;
-		if (took > SPARE_NANOS + (this.requests.get() - before) * NANOS_PER_REQUEST) {
+		int sent = this.requests.get() - before;
+		if (took > SPARE_NANOS + sent * NANOS_PER_REQUEST) {
 			rest(start, start + took);
 			return 0;
 		}
-		return turns - ((took < IDLE_NANOS) ? TURNS / 2 : 1);
+		return turns - ((sent == 0) ? TURNS / 2 : 1);
 	}
 
 	@SuppressWarnings("ThreadPriorityCheck") // only speed rests on it
