@@ -120,6 +120,20 @@ class LostShardTests extends OnServers {
 	}
 
 	@Test
+	void replacedServerIsRefusedAtItsSuccessorsAddress() {
+		fill(nodes(RING));
+		String list = "a=0 b=3 c=2";
+		start(nodes(list).layout(advised(refusal(list)))).close();
+		on(3, Jedis::flushAll);
+		copy(1, 3);
+		Instance instance = start(list);
+		assertThatExceptionOfType(LayoutException.class).isThrownBy(() -> read(instance, "b"))
+			.withMessageContaining("was replaced");
+		on(3, Jedis::flushAll);
+		eventually(() -> assertThat(read(instance, "b")).isNull());
+	}
+
+	@Test
 	void replacementWithKeysIsRefusedUnlessItIsAWholeBackup() {
 		fill(nodes(RING));
 		String list = "a=0 b=3 c=2";

@@ -72,7 +72,8 @@ final class Admission {
 		}
 		String place = record.ringId() + " " + member.since() + " " + client.name();
 		if (copy == null || !record.recognizes(copy)) {
-			if (!member.address().equals(this.fleet.address(client.name())) && !this.seen.contains(place)) {
+			boolean expected = member.address().equals(this.fleet.address(client.name())) || this.seen.contains(place);
+			if (!expected || (copy != null && holdsOldKeys(client, wire, copy))) {
 				throw Refusals.strangeServer(client, copy, record, this.fleet.options());
 			}
 			if (record.phase() != Phase.FORMING) {
@@ -91,6 +92,16 @@ final class Admission {
 		if (restoring && record.phase() != Phase.FORMING) {
 			warnOfRestoring(client);
 		}
+	}
+
+	/**
+	 * Whether a server that was this shard in an earlier life still has keys. The second
+	 * read rules out those written since another connection let it join.
+	 */
+	private boolean holdsOldKeys(ShardClient client, Wire wire, RecordCopy copy) {
+		return copy.isMember() && copy.shard().equals(client.name())
+				&& !Adoption.sample(client, wire, this.fleet.keys()).isEmpty()
+				&& this.fleet.store().read(client, wire).equals(Optional.of(copy));
 	}
 
 	private void warnOfRestoring(ShardClient client) {
