@@ -28,13 +28,17 @@ import redis.clients.jedis.UnifiedJedis;
  */
 final class JedisShardingClient implements Client {
 
+	static {
+		// With the default of 3, the fourth shard would wait for a second round trip.
+		MultiNodePipelineBase.MULTI_NODE_PIPELINE_SYNC_WORKERS = Setup.SHARDS;
+	}
+
 	private final UnifiedJedis jedis;
 
 	private final Method pipelined;
 
 	JedisShardingClient(List<Address> servers, Duration timeout) throws ReflectiveOperationException {
-		// With the default of 3, a fourth shard would wait for a second round trip.
-		MultiNodePipelineBase.MULTI_NODE_PIPELINE_SYNC_WORKERS = servers.size();
+
 		Class<?> type = Class.forName("redis.clients.jedis.JedisSharding");
 		this.jedis = (UnifiedJedis) type
 			.getConstructor(List.class, JedisClientConfig.class, GenericObjectPoolConfig.class)
