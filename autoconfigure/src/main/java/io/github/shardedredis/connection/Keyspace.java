@@ -3,9 +3,7 @@ package io.github.shardedredis.connection;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.Arrays;
-import java.util.LinkedHashSet;
 import java.util.List;
-import java.util.Set;
 import java.util.concurrent.ThreadLocalRandom;
 import java.util.stream.Collectors;
 
@@ -16,6 +14,7 @@ import redis.clients.jedis.Protocol;
 import io.github.shardedredis.shard.internal.Commands;
 import io.github.shardedredis.shard.internal.Replies;
 import io.github.shardedredis.shard.internal.ShardSession;
+import io.github.shardedredis.topology.internal.Layout;
 import io.github.shardedredis.topology.internal.ReservedKeys;
 
 /**
@@ -38,19 +37,26 @@ final class Keyspace {
 	}
 
 	static Object keys(Targets targets, CommandArguments command) {
-		Set<ByteBuffer> keys = new LinkedHashSet<>();
+		List<byte[]> keys = new ArrayList<>();
+		Layout layout = targets.layout();
+		boolean mayRepeat = layout.isResharding();
 		List<ShardSession> sessions = targets.sessions();
 		for (int pass = 0; pass < targets.passes(); pass++) {
 			List<@Nullable Object> replies = targets.send(command);
 			for (int i = 0; i < replies.size(); i++) {
 				for (byte[] key : Replies.byteList(replies.get(i))) {
 					if (!targets.fleet().keys().contains(key) && targets.counts(pass, sessions.get(i), key)) {
-						keys.add(ByteBuffer.wrap(key));
+						keys.add(key);
+						mayRepeat = mayRepeat || !layout.name(layout.slot(key)).equals(sessions.get(i).name());
 					}
 				}
 			}
 		}
-		return keys.stream().map(ByteBuffer::array).collect(Collectors.toCollection(ArrayList::new));
+		return mayRepeat ? keys.stream()
+			.map(ByteBuffer::wrap)
+			.distinct()
+			.map(ByteBuffer::array)
+			.collect(Collectors.toCollection(ArrayList::new)) : keys;
 	}
 
 	static Object size(Targets targets, CommandArguments command) {

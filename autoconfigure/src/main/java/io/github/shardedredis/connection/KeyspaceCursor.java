@@ -73,16 +73,30 @@ final class KeyspaceCursor extends ScanCursor<byte[]> {
 		List<Plan.Send> sends = new ArrayList<>();
 		this.unfinished.forEach((session, page) -> sends.add(new Plan.Send(session, page.next(this.options))));
 		@Nullable Object[] replies = Scatter.send(sends);
-		List<byte[]> keys = new ArrayList<>();
+		List<List<byte[]>> pages = new ArrayList<>();
 		for (int i = 0; i < replies.length; i++) {
 			ShardSession session = sends.get(i).session();
 			ScanPage page = ScanPage.of(replies[i], targets.fleet().keys());
 			page.keys().removeIf((key) -> !targets.counts(this.pass, session, key));
-			keys.addAll(page.keys());
+			pages.add(page.keys());
 			this.unfinished.compute(session, (same, before) -> page.last() ? null : page);
 		}
 		if (this.unfinished.isEmpty() && this.pass + 1 < targets.passes()) {
 			begin(targets, this.pass + 1);
+		}
+		return interleave(pages);
+	}
+
+	/** A caller that works through the keys in batches then keeps all shards busy. */
+	private static List<byte[]> interleave(List<List<byte[]>> pages) {
+		List<byte[]> keys = new ArrayList<>();
+		int longest = pages.stream().mapToInt(List::size).max().orElse(0);
+		for (int i = 0; i < longest; i++) {
+			for (List<byte[]> page : pages) {
+				if (i < page.size()) {
+					keys.add(page.get(i));
+				}
+			}
 		}
 		return keys;
 	}

@@ -95,6 +95,13 @@ class KeylessCommandTests extends ThreeShards {
 	}
 
 	@Test
+	void keysListsANameOnceEvenIfAStrayHasItToo() {
+		this.redis.opsForValue().set(this.a, "value");
+		server(1).set(this.a, "stray");
+		assertThat(raw("KEYS", "*")).isEqualTo(List.of(this.a));
+	}
+
+	@Test
 	void scanIsLazyAndFailsIfAShardGoesDownMeanwhile() {
 		Relay relay = relay(1);
 		this.redis.opsForValue().multiSet(values(3000));

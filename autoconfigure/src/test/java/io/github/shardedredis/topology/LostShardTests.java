@@ -18,6 +18,8 @@ import io.github.shardedredis.Instance;
 import io.github.shardedredis.reshard.ReshardStatus;
 import io.github.shardedredis.reshard.Resharder;
 import io.github.shardedredis.shard.ShardUnavailableException;
+import io.github.shardedredis.topology.internal.LayoutRecord;
+import io.github.shardedredis.topology.internal.Topology;
 
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatExceptionOfType;
@@ -70,6 +72,18 @@ class LostShardTests extends OnServers {
 		assertServes(instance, "a");
 		assertThatExceptionOfType(ShardUnavailableException.class).isThrownBy(() -> read(instance, "b"))
 			.withMessageContaining("recorded as lost");
+	}
+
+	@Test
+	void droppedServerCannotBringItsKeysBackDuringTheReshard() {
+		fill(nodes(RING));
+		takeDown(1);
+		LayoutOptions lost = advised(refusal("a=0 c=2"));
+		Topology topology = start(nodes("a=0 c=2").layout(lost)).factory().topology();
+		LayoutRecord record = topology.current().record();
+		topology.advance(record, record.fencing(topology.fleet().ring(), topology.fleet()::address));
+		bringBack(1);
+		assertThat(refusal(nodes(RING).layout(lost))).hasMessageContaining("was dropped");
 	}
 
 	@ParameterizedTest

@@ -222,13 +222,18 @@ final class Discovery {
 	 * false while it does not answer.
 	 */
 	private boolean canReplace(ShardClient client, @Nullable RecordCopy copy, LayoutRecord record) {
-		if (copy != null && record.recognizes(copy)) {
+		// Callers may have deleted a dropped shard's keys on their new owners meanwhile.
+		boolean superseded = record.previous() != null && !record.live().contains(client.name());
+		if (copy != null && record.recognizes(copy) && !superseded) {
 			return true;
 		}
 		List<byte[]> keys = this.fleet
 			.visit(List.of(client), (same, wire) -> Adoption.sample(same, wire, this.fleet.keys()))
 			.get(client.name());
 		if (keys != null && !keys.isEmpty()) {
+			if (superseded) {
+				throw Refusals.droppedServer(client);
+			}
 			throw (copy != null && copy.isMember() && copy.shard().equals(client.name()))
 					? Refusals.strangeServer(client, copy, record, this.fleet.options())
 					: Refusals.occupiedReplacement(client, keys.get(0));

@@ -2,6 +2,7 @@ package io.github.shardedredis.topology.internal;
 
 import java.util.List;
 import java.util.concurrent.RejectedExecutionException;
+import java.util.concurrent.ThreadLocalRandom;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicBoolean;
 
@@ -148,7 +149,8 @@ final class Monitor implements Runnable {
 
 		private final AtomicBoolean running = new AtomicBoolean();
 
-		private volatile long lookedUpAt = System.nanoTime();
+		/** Spread out, or each heartbeat would take a thread for every shard at once. */
+		private volatile long lookedUpAt = System.nanoTime() - ThreadLocalRandom.current().nextLong(HEARTBEAT_NANOS);
 
 		/**
 		 * Keeps a server that does not take the record from being scanned on every probe.

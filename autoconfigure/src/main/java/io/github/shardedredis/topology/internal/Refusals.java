@@ -91,6 +91,12 @@ final class Refusals {
 			.collect(Collectors.joining(",", "sharded.redis.lost=", ""));
 	}
 
+	static LayoutException droppedServer(ShardClient client) {
+		return new LayoutException("Shard " + client.node()
+				+ " was dropped, and a reshard is giving its keys to other shards, so those that it still holds may be out of date.",
+				"Remove the node again, or empty its database.");
+	}
+
 	static LayoutException occupiedReplacement(ShardClient client, byte[] key) {
 		return new LayoutException(
 				"The server of node " + client.node() + " is to replace a lost one, but holds keys, such as "
