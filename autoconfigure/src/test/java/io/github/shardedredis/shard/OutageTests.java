@@ -77,6 +77,7 @@ class OutageTests extends AbstractFaultTests {
 		server.restart();
 		eventually(() -> assertThat(stateLines()).satisfiesExactly(
 				(line) -> assertThat(line).startsWith("WARN").contains("is DOWN since"),
+				(line) -> assertThat(line).startsWith("WARN").contains("had lost its layout record"),
 				(line) -> assertThat(line).startsWith("INFO").contains("is UP since")));
 	}
 
