@@ -72,6 +72,7 @@ public class Resharder implements InitializingBean, DisposableBean {
 	 * Creates a resharder.
 	 * @param factory a factory that keeps the layout record
 	 */
+	@SuppressWarnings("this-escape") // the watcher starts later
 	public Resharder(ShardedRedisConnectionFactory factory) {
 		this.topology = factory.topology();
 		Assert.isTrue(this.topology.fleet().options().recorded(),

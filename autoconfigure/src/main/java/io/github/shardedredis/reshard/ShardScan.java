@@ -28,7 +28,7 @@ final class ShardScan {
 	 * Beside a busy application, the scans of all shards together work for one part in so
 	 * many of the time.
 	 */
-	private static final int BUSY_SHARE = 3;
+	private static final int BUSY_SHARE = 4;
 
 	private static final long MAX_PAUSE_MILLIS = 500;
 

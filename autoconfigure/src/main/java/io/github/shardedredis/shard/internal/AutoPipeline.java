@@ -11,6 +11,7 @@ import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicIntegerFieldUpdater;
 import java.util.concurrent.atomic.AtomicReference;
 import java.util.concurrent.locks.LockSupport;
+import java.util.function.Consumer;
 
 import org.jspecify.annotations.Nullable;
 import redis.clients.jedis.CommandArguments;
@@ -138,11 +139,11 @@ final class AutoPipeline {
 					turns = Yielder.SHARED.giveWay(turns);
 				}
 				else {
-					long left = deadline - System.nanoTime();
-					if (left <= 0) {
+					if (deadline - System.nanoTime() <= 0) {
 						return giveUp(ticket, null);
 					}
-					LockSupport.parkNanos(this, left);
+					ticket.deadline = deadline;
+					LockSupport.park(this);
 					interrupted |= Thread.interrupted();
 				}
 			}
@@ -153,6 +154,24 @@ final class AutoPipeline {
 				Thread.currentThread().interrupt();
 			}
 		}
+	}
+
+	/**
+	 * Bounds every wait, if called a few times a second. A timer for each waiter would
+	 * cost a virtual thread a third of its time.
+	 */
+	void wakeOverdue() {
+		long now = System.nanoTime();
+		forEachTicket((ticket) -> {
+			if (ticket.deadline != 0 && now - ticket.deadline >= 0) {
+				ticket.wake();
+			}
+		});
+	}
+
+	private void forEachTicket(Consumer<Ticket> action) {
+		this.queue.forEach(action);
+		this.inFlight.forEach((batch) -> batch.tickets.forEach(action));
 	}
 
 	private boolean mayWrite() {
@@ -311,8 +330,7 @@ final class AutoPipeline {
 		if (first) {
 			this.client.connectionFailed(cause);
 		}
-		this.queue.forEach(Ticket::wake);
-		this.inFlight.forEach((batch) -> batch.tickets.forEach(Ticket::wake));
+		forEachTicket(Ticket::wake);
 	}
 
 	/** One caller's commands, which are sent with nothing between them. */
@@ -331,6 +349,9 @@ final class AutoPipeline {
 		 * Whether the owner is waiting here for the replies, and so can be woken to read.
 		 */
 		private volatile boolean awaited;
+
+		/** Zero until the owner first sleeps. */
+		private volatile long deadline;
 
 		volatile int state;
 

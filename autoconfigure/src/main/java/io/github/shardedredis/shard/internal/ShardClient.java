@@ -243,6 +243,14 @@ public final class ShardClient implements AutoCloseable {
 		return this.observations;
 	}
 
+	/**
+	 * Ends the waits behind other callers that have lasted too long. Call it a few times
+	 * a second.
+	 */
+	public void wakeOverdue() {
+		this.sessions.forEach(ShardSession::wakeOverdue);
+	}
+
 	void called() {
 		this.calls.increment();
 	}

@@ -290,6 +290,13 @@ public final class ShardSession {
 		return pipeline.isDone() && !pipeline.isCompletedExceptionally() && pipeline.join().isOpen();
 	}
 
+	void wakeOverdue() {
+		CompletableFuture<AutoPipeline> current = Objects.requireNonNull(this.shared.get());
+		if (current.isDone() && !current.isCompletedExceptionally()) {
+			current.join().wakeOverdue();
+		}
+	}
+
 	/** Whether the shared connection, which probes keep watch over, is open. */
 	boolean isConnected() {
 		return !this.retired && isOpen(Objects.requireNonNull(this.shared.get()));

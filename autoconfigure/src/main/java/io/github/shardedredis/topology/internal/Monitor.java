@@ -110,6 +110,7 @@ final class Monitor implements Runnable {
 	}
 
 	private void tick() {
+		this.fleet.clients().forEach(ShardClient::wakeOverdue);
 		long now = System.nanoTime();
 		this.watches.stream().filter((watch) -> watch.isDue(now)).forEach(Watch::start);
 		if (this.fleet.options().recorded()) {
