@@ -198,9 +198,7 @@ final class AutoPipeline {
 
 	private void writeBatch(Ticket own) {
 		try {
-			if (own.awaited) {
-				Yielder.SHARED.gather();
-			}
+			Yielder.SHARED.gather();
 			if (this.inFlight.isEmpty() && !this.wire.isUsable()) {
 				throw new JedisConnectionException("the server closed the connection");
 			}
