@@ -1,7 +1,6 @@
 package io.github.shardedredis.connection;
 
 import java.util.ArrayList;
-import java.util.Arrays;
 import java.util.List;
 import java.util.function.Function;
 
@@ -137,10 +136,7 @@ final class ShardedTransaction implements AutoCloseable {
 		if (this.queued.isEmpty() && this.watching == null) {
 			return new ArrayList<>();
 		}
-		List<CommandArguments> commands = new ArrayList<>();
-		commands.add(Commands.of(Protocol.Command.MULTI));
-		this.queued.forEach((invocation) -> commands.add(invocation.command()));
-		commands.add(Commands.of(Protocol.Command.EXEC));
+		List<CommandArguments> commands = Commands.transaction(this.queued.stream().map(Invocation::command).toList());
 		try {
 			Object outcome = this.router.topology().route((layout) -> commit(layout, commands));
 			return (outcome != null) ? results(Replies.list(outcome)) : null;
@@ -163,10 +159,8 @@ final class ShardedTransaction implements AutoCloseable {
 		if (this.watching != null && this.watching.session() != owner) {
 			return null;
 		}
-		@Nullable Object[] replies = (this.watching != null) ? this.watching.execute(commands) : owner.execute(commands);
-		// The error that made Redis abort says more than EXECABORT does.
-		Arrays.stream(replies).forEach(Replies::orThrow);
-		return replies[replies.length - 1];
+		return Replies
+			.ofTransaction((this.watching != null) ? this.watching.execute(commands) : owner.execute(commands));
 	}
 
 	/**

@@ -1,6 +1,5 @@
 package io.github.shardedredis.connection;
 
-import java.util.Arrays;
 import java.util.List;
 import java.util.Objects;
 import java.util.stream.IntStream;
@@ -126,11 +125,9 @@ final class Transfers {
 	 */
 	private static boolean removeIfUntouched(Lease lease, byte[] key, byte[] scratch) {
 		try {
-			@Nullable Object[] replies = lease.execute(
-					List.of(Commands.of(Protocol.Command.MULTI), Commands.of(Protocol.Command.RENAME, key, scratch),
-							Commands.of(Protocol.Command.UNLINK, scratch), Commands.of(Protocol.Command.EXEC)));
-			Arrays.stream(replies).forEach(Replies::orThrow);
-			List<@Nullable Object> results = Replies.list(replies[replies.length - 1]);
+			List<CommandArguments> removal = Commands.transaction(List
+				.of(Commands.of(Protocol.Command.RENAME, key, scratch), Commands.of(Protocol.Command.UNLINK, scratch)));
+			List<@Nullable Object> results = Replies.list(Replies.ofTransaction(lease.execute(removal)));
 			return !results.isEmpty()
 					&& (Replies.isError(results.get(0), "ERR no such key") || Replies.orThrow(results.get(0)) != null);
 		}

@@ -1,5 +1,6 @@
 package io.github.shardedredis.shard.internal;
 
+import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Locale;
@@ -32,6 +33,15 @@ public final class Commands {
 			command.add((argument instanceof byte[] bytes) ? (Rawable) () -> bytes : argument);
 		}
 		return command;
+	}
+
+	/** Puts commands between {@code MULTI} and {@code EXEC}. */
+	public static List<CommandArguments> transaction(List<CommandArguments> commands) {
+		List<CommandArguments> enclosed = new ArrayList<>(commands.size() + 2);
+		enclosed.add(of(Protocol.Command.MULTI));
+		enclosed.addAll(commands);
+		enclosed.add(of(Protocol.Command.EXEC));
+		return enclosed;
 	}
 
 	/** Returns an argument as upper-case text, for comparing with a keyword. */

@@ -1,5 +1,6 @@
 package io.github.shardedredis.shard.internal;
 
+import java.util.Arrays;
 import java.util.HexFormat;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -24,6 +25,15 @@ public final class Replies {
 			throw failure;
 		}
 		return reply;
+	}
+
+	/**
+	 * Returns the reply to {@code EXEC}, which is null if a watch aborted it. Throws the
+	 * first error, which says more than {@code EXECABORT} does.
+	 */
+	public static @Nullable Object ofTransaction(@Nullable Object[] replies) {
+		Arrays.stream(replies).forEach(Replies::orThrow);
+		return replies[replies.length - 1];
 	}
 
 	public static long number(@Nullable Object reply) {

@@ -1,7 +1,6 @@
 package io.github.shardedredis.topology.internal;
 
 import java.util.ArrayList;
-import java.util.Arrays;
 import java.util.Collections;
 import java.util.Comparator;
 import java.util.List;
@@ -178,15 +177,12 @@ public final class KeyMover {
 
 	/** Returns each {@code RESTORE}'s own reply, or nothing if the watch aborted them. */
 	private static List<@Nullable Object> restore(Lease lease, List<Parcel> parcels, long now) {
-		List<CommandArguments> commands = new ArrayList<>();
-		commands.add(Commands.of(Protocol.Command.MULTI));
-		parcels.forEach((parcel) -> commands.add(Commands.of(Protocol.Command.RESTORE, parcel.key,
-				(parcel.ttl == NO_TTL) ? 0 : now + parcel.ttl, parcel.dump, "ABSTTL")));
-		commands.add(Commands.of(Protocol.Command.EXEC));
+		List<CommandArguments> commands = Commands.transaction(parcels.stream()
+			.map((parcel) -> Commands.of(Protocol.Command.RESTORE, parcel.key,
+					(parcel.ttl == NO_TTL) ? 0 : now + parcel.ttl, parcel.dump, "ABSTTL"))
+			.toList());
 		try {
-			@Nullable Object[] replies = lease.execute(commands);
-			Arrays.stream(replies).forEach(Replies::orThrow);
-			return Replies.list(replies[replies.length - 1]);
+			return Replies.list(Replies.ofTransaction(lease.execute(commands)));
 		}
 		catch (ShardUnavailableException ex) {
 			throw explain(ex, Collections.max(parcels, Comparator.comparingInt((parcel) -> parcel.dump.length)));
