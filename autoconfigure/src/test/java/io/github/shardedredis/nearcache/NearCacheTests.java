@@ -349,6 +349,16 @@ class NearCacheTests {
 	}
 
 	@Test
+	void fullCacheAsksNoTtlOfKeysReadOnceAndKeepsOneThatIsReadAgain() {
+		IntStream.range(0, 3000).forEach((i) -> this.instance.get("c:filler" + i));
+		long before = calls("pttl");
+		IntStream.range(0, 1000).forEach((i) -> this.instance.get("c:once" + i));
+		assertThat(calls("pttl") - before).isLessThan(100);
+		this.instance.set("c:again", "value");
+		assertThat(this.instance.cached("c:again")).isEqualTo("value");
+	}
+
+	@Test
 	void floodOfInvalidationsTakesNoMemory() {
 		String key = this.instance.keyOn(0, "c:warm");
 		long before = this.instance.count("size");

@@ -15,6 +15,11 @@ final class CachedKeys {
 	/** A key that is larger than this part of the cache would push out too many. */
 	private static final int MIN_KEYS = 8;
 
+	/** About what the smallest key takes. */
+	private static final int MIN_KEY_BYTES = 500;
+
+	private final Doorkeeper doorkeeper;
+
 	private final Cache<Bytes, CachedKey> cache;
 
 	private final long maxKeyBytes;
@@ -23,16 +28,23 @@ final class CachedKeys {
 
 	CachedKeys(long maxBytes) {
 		this.maxKeyBytes = Math.min(maxBytes / MIN_KEYS, Integer.MAX_VALUE);
+		this.doorkeeper = new Doorkeeper(maxBytes / MIN_KEY_BYTES);
 		// Callers evict, so that they cannot outrun a busy pool that was to do it.
 		this.cache = Caffeine.newBuilder()
 			.executor(Runnable::run)
-			.maximumWeight(maxBytes)
+			.maximumWeight(maxBytes - this.doorkeeper.bytes())
+			.evictionListener((key, cached, cause) -> this.doorkeeper.evicted())
 			.<Bytes, CachedKey>weigher((key, cached) -> (int) Math.min(cached.weight(), Integer.MAX_VALUE))
 			.build();
 	}
 
 	@Nullable CachedKey get(Bytes key) {
 		return this.cache.getIfPresent(key);
+	}
+
+	/** Whether a key that was missed is worth keeping. */
+	boolean admits(Bytes key, long now) {
+		return this.doorkeeper.admits(key, now);
 	}
 
 	/** Returns the one that is there already, or else the new one. */
@@ -61,7 +73,8 @@ final class CachedKeys {
 
 	/** Drops a key because it changes. */
 	void invalidate(Bytes key) {
-		if (this.cache.asMap().remove(key) != null) {
+		// Removing takes a lock even for an absent key.
+		if (this.cache.asMap().containsKey(key) && this.cache.asMap().remove(key) != null) {
 			this.invalidations.increment();
 		}
 	}

@@ -117,15 +117,16 @@ public final class NearCache {
 	/** Follows a miss. Returns null if the read must go past the cache for now. */
 	public @Nullable Fill beginFill(CommandArguments read) {
 		byte[] key = read.get(1).getRaw().clone();
-		Tracking tracking = this.links.trackingOf(key);
+		Bytes name = new Bytes(key);
+		long now = System.nanoTime();
+		Tracking tracking = this.keys.admits(name, now) ? this.links.trackingOf(key) : null;
 		if (tracking == null) {
 			return null;
 		}
 		Object question = CachedKey.question(read);
 		Answer placeholder = new Answer();
 		Barrier tagBarrier = tagBarrier(WrittenKeys.tagOf(this.tracker.layout(), key));
-		CachedKey added = new CachedKey(new Bytes(key), tracking, tagBarrier, question, placeholder);
-		long now = System.nanoTime();
+		CachedKey added = new CachedKey(name, tracking, tagBarrier, question, placeholder);
 		if (!isTrusted(added, now)) {
 			return null;
 		}
