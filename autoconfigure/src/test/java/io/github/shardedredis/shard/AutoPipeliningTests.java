@@ -26,6 +26,7 @@ import redis.clients.jedis.args.ClientType;
 import redis.clients.jedis.params.ClientKillParams;
 
 import io.github.shardedredis.internal.shard.Handshake;
+import io.github.shardedredis.internal.shard.QueuedCommands;
 import io.github.shardedredis.internal.shard.ShardClient;
 import io.github.shardedredis.internal.shard.ShardSession;
 import io.github.shardedredis.internal.transport.Commands;
@@ -152,7 +153,7 @@ class AutoPipeliningTests extends AbstractFaultTests {
 				burst.await(60, TimeUnit.SECONDS);
 				String token = id + "-" + round;
 				var echo = List.of(Commands.of(Protocol.Command.ECHO, token));
-				Object[] replies = (id == 0) ? session.send(echo).await() : session.execute(echo);
+				Object[] replies = (id == 0) ? inSteps(session.enqueue(echo)) : session.execute(echo);
 				assertThat(Replies.text(replies[0])).isEqualTo(token);
 			}
 			return null;
@@ -160,6 +161,11 @@ class AutoPipeliningTests extends AbstractFaultTests {
 		for (Future<Object> caller : callers) {
 			caller.get();
 		}
+	}
+
+	private static Object[] inSteps(QueuedCommands queued) {
+		queued.flush();
+		return queued.await();
 	}
 
 	private Load load(ThreadFactory threads) {

@@ -122,6 +122,31 @@ class WaitingTests {
 	}
 
 	@Test
+	void aLoneCommandOnAFrozenShardHoldsUpNoOtherShardsReplies() {
+		try (Application application = new Application(this.servers.servers(), 2, PATIENCE.multipliedBy(10))) {
+			ReactiveValueOperations<String, String> values = application.redis.opsForValue();
+			String frozen = application.keyOn(0, "key");
+			String well = application.keyOn(1, "key");
+			values.multiSet(Map.of(frozen, "a", well, "1")).block(PATIENCE);
+			this.servers.get(0).freeze();
+			CompletableFuture<List<String>> both = values.multiGet(List.of(frozen, well)).toFuture();
+			assertThat(values.increment(well).repeat(99).blockLast(PATIENCE)).isEqualTo(101);
+			assertThat(both).isNotDone();
+			this.servers.get(0).thaw();
+			assertThat(both).succeedsWithin(PATIENCE).isEqualTo(List.of("a", "1"));
+		}
+	}
+
+	@Test
+	void aSubscriberThatWaitsForItsOwnLoneCommandGetsTheReply() {
+		try (Application application = new Application(this.servers.servers())) {
+			ReactiveValueOperations<String, String> values = application.redis.opsForValue();
+			Mono<Long> twice = values.increment("key").map((count) -> values.increment("key").block());
+			assertThat(twice.repeat(9).blockLast(PATIENCE)).isEqualTo(20);
+		}
+	}
+
+	@Test
 	void theNearCacheBlocksNoCaller() {
 		ShardedRedisConnectionFactory factory = Application.factory(this.servers.servers(), List.of(), 2, PATIENCE,
 				LayoutOptions.DEFAULTS);

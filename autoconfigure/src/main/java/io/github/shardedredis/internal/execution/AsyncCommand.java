@@ -161,10 +161,7 @@ final class AsyncCommand {
 	/** Sends the prepared calls, and hands a task over when all have been answered. */
 	void send(List<AsyncCall> prepared, Deliveries deliveries, Runnable answered) {
 		this.calls = prepared;
-		Gathering gathering = new Gathering(prepared.size(), deliveries, keepAndRun(answered));
-		for (int i = 0; i < prepared.size(); i++) {
-			prepared.get(i).send(deliveries::afterBatch, gathering.part(i));
-		}
+		deliveries.send(prepared, new Gathering(prepared.size(), deliveries, keepAndRun(answered)));
 	}
 
 	private Consumer<@Nullable Object[]> keepAndRun(Runnable answered) {

@@ -1,7 +1,6 @@
 package io.github.shardedredis.internal.execution;
 
 import java.util.ArrayList;
-import java.util.Iterator;
 import java.util.List;
 import java.util.function.Consumer;
 
@@ -76,18 +75,17 @@ final class AsyncRead {
 	@SuppressWarnings("FutureReturnValueIgnored")
 	void send(Deliveries deliveries, Consumer<@Nullable Object[]> onOutcomes) {
 		Gathering outcomes = new Gathering(this.parts.size(), deliveries, onOutcomes);
-		Iterator<AsyncCall> unsent = this.calls.iterator();
+		int sent = 0;
 		for (int i = 0; i < this.parts.size(); i++) {
 			Shortcut part = this.parts.get(i);
 			Consumer<@Nullable Object> outcome = outcomes.part(i);
 			if (part instanceof Shortcut.Request request) {
 				// Each by itself, so that a silent shard holds up no fill of another's
 				// key.
-				Gathering replies = new Gathering(request.commands().size(), deliveries,
-						(all) -> outcome.accept(request.reader().apply(all)));
-				for (int call = 0; call < request.commands().size(); call++) {
-					unsent.next().send(deliveries::afterBatch, replies.part(call));
-				}
+				int count = request.commands().size();
+				deliveries.send(this.calls.subList(sent, sent + count),
+						new Gathering(count, deliveries, (all) -> outcome.accept(request.reader().apply(all))));
+				sent += count;
 			}
 			else if (part instanceof Shortcut.Shared shared) {
 				shared.outcome().thenAccept(outcome);

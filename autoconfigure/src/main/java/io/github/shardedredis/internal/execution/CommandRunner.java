@@ -192,7 +192,7 @@ public final class CommandRunner {
 		List<@Nullable Object> replies = new ArrayList<>(commands.size());
 		while (replies.size() < commands.size()) {
 			ActiveLayout active = this.tracker.current();
-			List<Plan> plans = new ArrayList<>();
+			List<Plan> plans = new ArrayList<>(commands.size() - replies.size());
 			for (int i = replies.size(); i < commands.size(); i++) {
 				Plan plan = planOrFailure(active, commands.get(i));
 				if (plan instanceof Plan.Procedure) {

@@ -1,5 +1,6 @@
 package io.github.shardedredis.internal.execution;
 
+import java.util.List;
 import java.util.Queue;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.Executor;
@@ -15,12 +16,16 @@ import org.apache.commons.logging.Log;
 import org.apache.commons.logging.LogFactory;
 import org.jspecify.annotations.Nullable;
 
+import io.github.shardedredis.internal.shard.AsyncCall;
 import io.github.shardedredis.internal.shard.Workers;
 
 /**
  * Runs the application's callbacks, away from the threads that do I/O. One thread runs
  * them in order, so a batch of replies costs one wake-up. If a callback holds that thread
  * up, it is left to it, and another thread takes over the rest.
+ * <p>
+ * With no callback to run, that thread does a lone command's I/O, which saves two changes
+ * of thread. It gives up its turn first, so a silent shard holds up no callback.
  */
 public final class Deliveries implements Executor {
 
@@ -30,16 +35,18 @@ public final class Deliveries implements Executor {
 
 	private static final long PATIENCE_MILLIS = 10;
 
-	private static final long BATCH_NANOS = TimeUnit.MICROSECONDS.toNanos(300);
-
-	private final Queue<Runnable> postponed = new ConcurrentLinkedQueue<>();
-
 	private final Queue<Runnable> queue = new ConcurrentLinkedQueue<>();
 
 	private final AtomicInteger size = new AtomicInteger();
 
 	/** The turn that may take callbacks from the queue, if one is under way. */
 	private final AtomicReference<@Nullable Turn> current = new AtomicReference<>();
+
+	/** The command whose I/O the turn is to do when its callback returns. */
+	private final AtomicReference<@Nullable List<AsyncCall>> lone = new AtomicReference<>();
+
+	/** The thread that is doing such I/O. It looks for callbacks afterwards. */
+	private final AtomicReference<@Nullable Thread> leader = new AtomicReference<>();
 
 	private final AtomicBoolean watching = new AtomicBoolean();
 
@@ -57,31 +64,64 @@ public final class Deliveries implements Executor {
 	public void execute(Runnable callback) {
 		this.size.incrementAndGet();
 		this.queue.add(callback);
-		if (this.current.get() == null) {
+		ensureTurn();
+	}
+
+	/** Sends the parts of one command, and neither waits nor throws. */
+	void send(List<AsyncCall> parts, Gathering replies) {
+		boolean alone = true;
+		for (int i = 0; i < parts.size(); i++) {
+			alone &= parts.get(i).enqueue(replies.part(i));
+		}
+		if (alone && isIdle() && this.lone.compareAndSet(null, parts)) {
+			ensureTurn();
+		}
+		else {
+			parts.forEach(AsyncCall::delegate);
+		}
+	}
+
+	@SuppressWarnings("ReferenceEquality")
+	private boolean isIdle() {
+		Turn turn = this.current.get();
+		return (turn == null || turn.thread == Thread.currentThread()) && this.queue.isEmpty()
+				&& this.leader.get() == null;
+	}
+
+	private void delegateLone() {
+		List<AsyncCall> parts = (this.lone.get() != null) ? this.lone.getAndSet(null) : null;
+		if (parts != null) {
+			parts.forEach(AsyncCall::delegate);
+		}
+	}
+
+	private void leadLone() {
+		if (!this.leader.compareAndSet(null, Thread.currentThread())) {
+			delegateLone();
+			return;
+		}
+		try {
+			List<AsyncCall> parts = this.lone.getAndSet(null);
+			if (parts != null) {
+				parts.forEach(AsyncCall::write);
+				parts.forEach(AsyncCall::read);
+			}
+		}
+		finally {
+			this.leader.set(null);
+		}
+	}
+
+	private boolean hasWork() {
+		return !this.queue.isEmpty() || this.lone.get() != null;
+	}
+
+	@SuppressWarnings("ReferenceEquality")
+	private void ensureTurn() {
+		if (this.current.get() == null && this.leader.get() != Thread.currentThread()) {
 			replace(null);
 		}
 		ensureWatched();
-	}
-
-	/**
-	 * Runs a quick task at once, unless a callback asks and others are about to run. Then
-	 * it waits for them a little, so that the commands that they send go out together.
-	 */
-	@SuppressWarnings("ReferenceEquality")
-	void afterBatch(Runnable task) {
-		Turn turn = this.current.get();
-		if (turn == null || turn.thread != Thread.currentThread() || this.queue.isEmpty()) {
-			task.run();
-			return;
-		}
-		this.postponed.add(task);
-		ensureWatched();
-	}
-
-	private void endBatch() {
-		for (Runnable task = this.postponed.poll(); task != null; task = this.postponed.poll()) {
-			task.run();
-		}
 	}
 
 	private void ensureWatched() {
@@ -106,14 +146,14 @@ public final class Deliveries implements Executor {
 		do {
 			Runnable head = this.queue.peek();
 			Workers.pause(PATIENCE_MILLIS);
-			endBatch();
+			delegateLone();
 			if (head != null && head == this.queue.peek()) {
 				replace(this.current.get());
 			}
 			// Cleared before the last look, so that this or execute() sees the other.
 			this.watching.set(false);
 		}
-		while (!(this.queue.isEmpty() && this.postponed.isEmpty()) && this.watching.compareAndSet(false, true));
+		while (hasWork() && this.watching.compareAndSet(false, true));
 	}
 
 	private final class Turn implements Runnable {
@@ -125,17 +165,15 @@ public final class Deliveries implements Executor {
 			this.thread = Thread.currentThread();
 			AtomicReference<@Nullable Turn> current = Deliveries.this.current;
 			do {
-				long start = System.nanoTime();
 				while (current.get() == this && runNext()) {
-					if (System.nanoTime() - start > BATCH_NANOS) {
-						endBatch();
-						start = System.nanoTime();
-					}
+					// One callback after another.
 				}
-				endBatch();
+				if (!current.compareAndSet(this, null)) {
+					return;
+				}
+				leadLone();
 			}
-			while (current.compareAndSet(this, null) && !Deliveries.this.queue.isEmpty()
-					&& current.compareAndSet(null, this));
+			while (hasWork() && current.compareAndSet(null, this));
 		}
 
 		private boolean runNext() {
@@ -144,6 +182,7 @@ public final class Deliveries implements Executor {
 				return false;
 			}
 			Deliveries.this.size.decrementAndGet();
+			delegateLone();
 			try {
 				callback.run();
 			}

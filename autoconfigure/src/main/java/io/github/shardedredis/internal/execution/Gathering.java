@@ -6,6 +6,8 @@ import java.util.function.Consumer;
 
 import org.jspecify.annotations.Nullable;
 
+import io.github.shardedredis.internal.shard.Pacer;
+
 /**
  * Collects replies from any threads, and has them delivered when the last has come.
  */
@@ -19,6 +21,8 @@ final class Gathering implements Runnable {
 
 	private final Consumer<@Nullable Object[]> onAll;
 
+	private long answeredAt;
+
 	Gathering(int parts, Executor deliveries, Consumer<@Nullable Object[]> onAll) {
 		this.replies = new Object[parts];
 		this.unanswered = new AtomicInteger(parts);
@@ -31,6 +35,7 @@ final class Gathering implements Runnable {
 		return (reply) -> {
 			this.replies[index] = reply;
 			if (this.unanswered.decrementAndGet() == 0) {
+				this.answeredAt = System.nanoTime();
 				this.deliveries.execute(this);
 			}
 		};
@@ -38,6 +43,7 @@ final class Gathering implements Runnable {
 
 	@Override
 	public void run() {
+		Pacer.SHARED.resumed(this.answeredAt);
 		this.onAll.accept(this.replies);
 	}
 

@@ -20,7 +20,7 @@ import io.github.shardedredis.internal.layout.ActiveLayout;
 import io.github.shardedredis.internal.replica.ReplicaRead;
 import io.github.shardedredis.internal.replica.ReplicaReads;
 import io.github.shardedredis.internal.routing.Plan;
-import io.github.shardedredis.internal.shard.PendingReplies;
+import io.github.shardedredis.internal.shard.QueuedCommands;
 import io.github.shardedredis.internal.shard.ShardSession;
 
 /**
@@ -80,9 +80,11 @@ final class Scatter {
 		// One order for all callers, so that small pools cannot deadlock.
 		lanes.sort(Comparator.comparing((lane) -> lane.session.name()));
 		try {
-			lanes.forEach(Lane::send);
+			lanes.forEach(Lane::enqueue);
+			ShardSession.gather();
 		}
 		finally {
+			lanes.forEach(Lane::flush);
 			lanes.forEach(Lane::await);
 		}
 		@Nullable Object[] replies = new Object[laneOf.length];
@@ -98,7 +100,7 @@ final class Scatter {
 
 		private final List<CommandArguments> commands = new ArrayList<>();
 
-		private @Nullable PendingReplies pending;
+		private @Nullable QueuedCommands pending;
 
 		private Iterator<@Nullable Object> replies = Collections.emptyIterator();
 
@@ -122,12 +124,18 @@ final class Scatter {
 			return this.read == null || this.read.accepts(reply, this.lastReply);
 		}
 
-		void send() {
+		void enqueue() {
 			try {
-				this.pending = this.session.send(this.commands);
+				this.pending = this.session.enqueue(this.commands);
 			}
 			catch (RuntimeException ex) {
 				this.replies = Stream.<@Nullable Object>generate(() -> ex).iterator();
+			}
+		}
+
+		void flush() {
+			if (this.pending != null) {
+				this.pending.flush();
 			}
 		}
 

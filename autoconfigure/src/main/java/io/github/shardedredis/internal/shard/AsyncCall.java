@@ -1,7 +1,6 @@
 package io.github.shardedredis.internal.shard;
 
 import java.util.List;
-import java.util.concurrent.Executor;
 import java.util.function.Consumer;
 
 import org.jspecify.annotations.Nullable;
@@ -37,29 +36,47 @@ public final class AsyncCall {
 	}
 
 	/**
-	 * Sends the command, and neither waits nor throws.
-	 * @param gatherer starts a batch, at once or when more commands have joined it
+	 * Queues the command, and neither waits nor throws. {@link #delegate()} must follow,
+	 * or else {@link #write()} and {@link #read()}.
 	 * @param onReply is given the reply or an exception, once, and must not wait either.
 	 * A {@link StaleRouteException} means that the command may be sent again.
+	 * @return whether it has the socket to itself
 	 */
-	public void send(Executor gatherer, Consumer<@Nullable Object> onReply) {
+	public boolean enqueue(Consumer<@Nullable Object> onReply) {
 		Call call;
 		try {
 			call = new Call(this.client, this.callers, this.commands);
 		}
 		catch (RuntimeException ex) {
 			onReply.accept(ex);
-			return;
+			return false;
 		}
 		Ticket ticket = new Ticket(this.commands, call.deadline(),
 				(settled, failure) -> onReply.accept(finish(call, settled, failure)));
 		try {
 			this.client.requireAvailable();
-			this.pipeline.submit(ticket, gatherer);
+			this.pipeline.submit(ticket);
 		}
 		catch (ShardUnavailableException ex) {
 			ticket.settle(ex);
 		}
+		return this.pipeline.hasOnly(ticket);
+	}
+
+	/** Leaves the socket's I/O to another thread. */
+	public void delegate() {
+		this.pipeline.wakeLeader();
+	}
+
+	/** Sends the socket's queue on this thread, which may wait for the shard. */
+	public void write() {
+		this.pipeline.writeIfFree();
+	}
+
+	/** Reads one batch on this thread, and leaves what remains to another. */
+	public void read() {
+		this.pipeline.readIfFree();
+		delegate();
 	}
 
 	private @Nullable Object finish(Call call, Ticket ticket, @Nullable RuntimeException failure) {

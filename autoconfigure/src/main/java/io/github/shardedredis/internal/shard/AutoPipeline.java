@@ -2,11 +2,9 @@ package io.github.shardedredis.internal.shard;
 
 import java.net.SocketTimeoutException;
 import java.nio.channels.ClosedChannelException;
-import java.util.Arrays;
 import java.util.List;
 import java.util.Queue;
 import java.util.concurrent.ConcurrentLinkedQueue;
-import java.util.concurrent.Executor;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicInteger;
@@ -27,17 +25,18 @@ import io.github.shardedredis.internal.transport.Wire;
 final class AutoPipeline {
 
 	/*
-	 * A caller queues a ticket, and then does whatever work is free until its ticket is
-	 * answered. There are two roles, each held by one caller at a time for one batch. The
-	 * writer turns the whole queue into a batch, appends it to inFlight and only then
-	 * sends it, so inFlight is in the order of the replies. The reader reads the oldest
-	 * batch into its tickets. A lone caller takes both roles in turn and never waits for
-	 * another thread.
+	 * A caller queues a ticket, yields once if others are about to do the same, and then
+	 * does whatever work is free until its ticket is answered. There are two roles, each
+	 * held by one caller at a time for one batch. The writer turns the whole queue into a
+	 * batch, appends it to inFlight and only then sends it, so inFlight is in the order
+	 * of the replies. The reader reads the oldest batch into its tickets. A lone caller
+	 * takes both roles in turn and never waits for another thread.
 	 *
 	 * Nobody is left parked with work undone: a caller publishes its ticket before it
 	 * looks at the roles, and whoever gives up a role, or leaves, looks at the tickets
 	 * afterwards and wakes an owner who can take over. All of these are volatile
-	 * accesses, so at least one of the two sees the other.
+	 * accesses, so at least one of the two sees the other. An owner who is busy with
+	 * another shard is passed over.
 	 *
 	 * A ticket leaves QUEUED by one compare-and-set, to SENT by the writer or to
 	 * WITHDRAWN by its owner, so "not sent" is never said of a command that was. Any
@@ -55,11 +54,6 @@ final class AutoPipeline {
 	 * one, batching gains more than overlap.
 	 */
 	private static final long ROUND_TRIP_NANOS_PER_BATCH = TimeUnit.MICROSECONDS.toNanos(50);
-
-	/** The longest that reads wait behind a write before they may go round it. */
-	private static final long MAX_HOLD_NANOS = TimeUnit.MILLISECONDS.toNanos(200);
-
-	private static final long LOOK_UP_NANOS = TimeUnit.MILLISECONDS.toNanos(50);
 
 	private final Wire wire;
 
@@ -116,25 +110,39 @@ final class AutoPipeline {
 	 * ended before they were sent, or it {@linkplain #holdsUp holds them up}.
 	 */
 	@Nullable Object @Nullable [] exchange(List<CommandArguments> commands, long deadline) {
-		return awaitReplies(enqueue(new Ticket(commands, true, IoThread.isNeededByCaller())), deadline);
+		Ticket ticket = enqueue(new Ticket(commands, true, IoThread.isNeededByCaller()));
+		if (!ticket.delegated) {
+			Yielder.SHARED.gather();
+		}
+		return receive(ticket, deadline);
 	}
 
-	/**
-	 * Sees to it that commands are sent, without waiting for replies. Returns null where
-	 * {@link #exchange} does.
-	 */
-	@Nullable Ticket send(List<CommandArguments> commands, long deadline) {
+	/** Queues commands for a caller that has other shards to serve. */
+	Ticket enqueue(List<CommandArguments> commands) {
 		// Hurried callers could keep a batch in flight until the login has expired.
-		boolean delegated = IoThread.isNeededByCaller() || this.wire.login().isOld();
-		Ticket ticket = enqueue(new Ticket(commands, false, delegated));
+		return enqueue(new Ticket(commands, false, IoThread.isNeededByCaller() || this.wire.login().isOld()));
+	}
+
+	private Ticket enqueue(Ticket ticket) {
+		this.queue.add(ticket);
 		if (ticket.delegated) {
-			return ticket;
+			wakeLeader();
 		}
+		return ticket;
+	}
+
+	/** Sees to it that a ticket is sent or withdrawn, without waiting for replies. */
+	void flush(Ticket ticket, long deadline) {
+		if (ticket.delegated || ticket.state != Ticket.QUEUED) {
+			return;
+		}
+		ticket.hurried = true;
 		this.hurried.incrementAndGet();
 		try {
-			return work(ticket, Ticket.SENT, deadline) ? ticket : null;
+			work(ticket, Ticket.SENT, deadline);
 		}
 		finally {
+			ticket.hurried = false;
 			this.hurried.decrementAndGet();
 		}
 	}
@@ -142,24 +150,31 @@ final class AutoPipeline {
 	/** Returns null where {@link #exchange} does. */
 	@Nullable Object @Nullable [] receive(Ticket ticket, long deadline) {
 		ticket.awaited = true;
-		return awaitReplies(ticket, deadline);
+		work(ticket, Ticket.ANSWERED, deadline);
+		if (ticket.state != Ticket.ANSWERED) {
+			return null;
+		}
+		if (ticket.tooLarge != null) {
+			throw this.client.outcomeUnknown(ticket.tooLarge);
+		}
+		return ticket.replies;
 	}
 
 	/**
 	 * Queues a ticket that has a listener, and never waits. If the connection ends before
 	 * it is sent, the listener is given a {@link StaleRouteException}.
-	 * @param gatherer starts a batch, at once or when more commands have joined it
 	 */
-	void submit(Ticket ticket, Executor gatherer) {
+	void submit(Ticket ticket) {
 		this.queue.add(ticket);
 		Throwable cause = this.failure.get();
 		if (cause != null) {
 			abandon(ticket, cause);
 		}
-		else if (this.queue.peek() == ticket) {
-			ticket.gathering = true;
-			gatherer.execute(() -> endGathering(ticket));
-		}
+	}
+
+	/** Whether no command but this one waits or is in flight. */
+	boolean hasOnly(Ticket ticket) {
+		return this.queue.peek() == ticket && this.inFlight.isEmpty();
 	}
 
 	private void abandon(Ticket ticket, @Nullable Throwable cause) {
@@ -181,39 +196,7 @@ final class AutoPipeline {
 		return new SocketTimeoutException("timed out behind other commands");
 	}
 
-	private Ticket enqueue(Ticket ticket) {
-		this.queue.add(ticket);
-		if (!ticket.delegated) {
-			return ticket;
-		}
-		// Whoever sends the head of the queue sends all that is behind it.
-		if (this.queue.peek() != ticket) {
-			Yielder.SHARED.crowded();
-			return ticket;
-		}
-		ticket.gathering = true;
-		Yielder.SHARED.gather();
-		endGathering(ticket);
-		return ticket;
-	}
-
-	private void endGathering(Ticket head) {
-		head.gathering = false;
-		wakeWriter();
-		wakeReader();
-	}
-
-	private @Nullable Object @Nullable [] awaitReplies(Ticket ticket, long deadline) {
-		if (!work(ticket, Ticket.ANSWERED, deadline)) {
-			return null;
-		}
-		if (ticket.tooLarge != null) {
-			throw this.client.outcomeUnknown(ticket.tooLarge);
-		}
-		return ticket.replies;
-	}
-
-	private boolean work(Ticket ticket, int goal, long deadline) {
+	private void work(Ticket ticket, int goal, long deadline) {
 		boolean interrupted = false;
 		boolean leads = !ticket.delegated;
 		int turns = leads ? Yielder.TURNS : 0;
@@ -221,32 +204,38 @@ final class AutoPipeline {
 			while (ticket.state < goal) {
 				if (holdsUp(ticket.commands)) {
 					leave(ticket);
-					return ticket.state == Ticket.ANSWERED;
+					return;
 				}
 				if (this.failure.get() != null) {
-					return giveUp(ticket, this.failure.get());
+					giveUp(ticket, this.failure.get());
 				}
-				if (leads && ticket.state == Ticket.QUEUED && mayWrite() && this.writing.compareAndSet(false, true)) {
+				else if (leads && ticket.state == Ticket.QUEUED && mayWrite()
+						&& this.writing.compareAndSet(false, true)) {
 					writeBatch(ticket);
 				}
-				else if (leads && goal == Ticket.ANSWERED && !this.inFlight.isEmpty()
-						&& this.reading.compareAndSet(false, true)) {
+				else if (leads && goal == Ticket.ANSWERED && takeReaderRole(turns > 0)) {
 					readBatch(ticket);
 					if (ticket.state < Ticket.ANSWERED && deadline - System.nanoTime() <= 0) {
-						return giveUp(ticket, this.failure.get());
+						giveUp(ticket, this.failure.get());
 					}
 				}
 				else if (turns > 0) {
 					turns = Yielder.SHARED.giveWay(turns);
 				}
+				else if (deadline - System.nanoTime() <= 0) {
+					giveUp(ticket, null);
+				}
+				else if (ticket.deadline != deadline) {
+					// Only from now on is it woken, so it looks once more.
+					ticket.deadline = deadline;
+				}
 				else {
-					if (deadline - System.nanoTime() <= 0) {
-						return giveUp(ticket, null);
+					interrupted |= sleep(deadline);
+					if (!leads && ticket.state == Ticket.ANSWERED) {
+						Pacer.SHARED.resumed(ticket.answeredAt);
 					}
-					interrupted |= sleep(ticket, deadline);
 				}
 			}
-			return true;
 		}
 		finally {
 			if (interrupted) {
@@ -255,8 +244,22 @@ final class AutoPipeline {
 		}
 	}
 
-	private boolean sleep(Ticket ticket, long deadline) {
-		ticket.deadline = deadline;
+	/**
+	 * A caller in a crowd that may still yield leaves the role if it would only sleep in
+	 * it. It tries again before it does sleep, so it need wake nobody.
+	 */
+	private boolean takeReaderRole(boolean mayYield) {
+		if (this.inFlight.isEmpty() || !this.reading.compareAndSet(false, true)) {
+			return false;
+		}
+		if (mayYield && Yielder.SHARED.isCrowded() && !this.wire.isReadable()) {
+			this.reading.set(false);
+			return false;
+		}
+		return true;
+	}
+
+	private boolean sleep(long deadline) {
 		if (this.watched) {
 			LockSupport.park(this);
 		}
@@ -272,23 +275,38 @@ final class AutoPipeline {
 	}
 
 	private void doFreeWork() {
-		try {
-			if (isBatchReady() && this.writing.compareAndSet(false, true)) {
+		if (isBatchReady() && (this.inFlight.isEmpty() || this.reading.get())) {
+			Pacer.SHARED.pause();
+		}
+		writeIfFree();
+		readIfFree();
+	}
+
+	void writeIfFree() {
+		if (isBatchReady() && this.writing.compareAndSet(false, true)) {
+			try {
 				writeBatch(null);
 			}
-			if (!this.inFlight.isEmpty() && this.reading.compareAndSet(false, true)) {
+			catch (Throwable ex) {
+				fail(ex);
+			}
+		}
+	}
+
+	void readIfFree() {
+		if (!this.inFlight.isEmpty() && this.reading.compareAndSet(false, true)) {
+			try {
 				wakeWriter();
 				readBatch(null);
 			}
-		}
-		catch (Throwable ex) {
-			fail(ex);
+			catch (Throwable ex) {
+				fail(ex);
+			}
 		}
 	}
 
 	private boolean isBatchReady() {
-		Ticket head = this.queue.peek();
-		return head != null && !head.gathering && mayWrite();
+		return !this.queue.isEmpty() && mayWrite();
 	}
 
 	/**
@@ -298,9 +316,10 @@ final class AutoPipeline {
 	void wakeOverdue() {
 		this.watched = true;
 		long now = System.nanoTime();
-		this.heldUp = isWriteUnanswered(now);
+		Batch oldest = this.inFlight.peek();
+		this.heldUp = oldest != null && oldest.isStuckAtAWrite(now);
 		forEachTicket((ticket) -> {
-			ticket.gathering = false;
+
 			if (ticket.hasListener()) {
 				if (ticket.deadline != 0 && now - ticket.deadline >= 0) {
 					abandon(ticket, null);
@@ -312,21 +331,7 @@ final class AutoPipeline {
 				ticket.wake();
 			}
 		});
-		wakeWriter();
-	}
-
-	private boolean isWriteUnanswered(long now) {
-		Batch oldest = this.inFlight.peek();
-		return oldest != null && silence(oldest, now) > Math.min(MAX_HOLD_NANOS, this.client.timeoutNanos() / 4)
-				&& oldest.tickets.stream()
-					.filter((ticket) -> ticket.state < Ticket.ANSWERED)
-					.limit(1)
-					.anyMatch((ticket) -> !ticket.onlyReads());
-	}
-
-	private long silence(Batch batch, long now) {
-		long sentAt = batch.sentAt;
-		return (sentAt != 0) ? Math.min(now - sentAt, now - this.wire.lastRead()) : 0;
+		wakeLeader();
 	}
 
 	private void forEachTicket(Consumer<Ticket> action) {
@@ -348,18 +353,15 @@ final class AutoPipeline {
 		if (withdrawn) {
 			this.queue.remove(ticket);
 		}
-		wakeWriter();
-		wakeReader();
+		wakeLeader();
 		return withdrawn;
 	}
 
-	private boolean giveUp(Ticket ticket, @Nullable Throwable cause) {
+	/** Returns only if the ticket has been answered, or may be sent again. */
+	private void giveUp(Ticket ticket, @Nullable Throwable cause) {
 		boolean withdrawn = leave(ticket);
-		if (ticket.state == Ticket.ANSWERED) {
-			return true;
-		}
-		if (withdrawn && cause != null) {
-			return false;
+		if (ticket.state == Ticket.ANSWERED || (withdrawn && cause != null)) {
+			return;
 		}
 		Throwable reason = (cause != null) ? cause : overdue();
 		throw withdrawn ? this.client.notSent(reason) : this.client.outcomeUnknown(reason);
@@ -367,13 +369,11 @@ final class AutoPipeline {
 
 	private void writeBatch(@Nullable Ticket own) {
 		try {
-			if (own != null) {
-				Yielder.SHARED.gather();
-			}
+
 			if (this.inFlight.isEmpty() && !(this.wire.isUsable() && this.wire.renewLogin())) {
 				throw new JedisConnectionException("the server closed the connection");
 			}
-			Batch batch = takeQueue();
+			Batch batch = new Batch(this.wire, this.client.timeoutNanos(), this.queue);
 			if (!batch.tickets.isEmpty()) {
 				send(batch);
 			}
@@ -390,35 +390,10 @@ final class AutoPipeline {
 		}
 	}
 
-	private Batch takeQueue() {
-		Batch batch = new Batch();
-		for (Ticket ticket = this.queue.poll(); ticket != null; ticket = this.queue.poll()) {
-			if (ticket.leaveQueue(Ticket.SENT)) {
-				batch.tickets.add(ticket);
-				if (batch.check == null) {
-					batch.check = BatchCheck.of(ticket.commands);
-				}
-			}
-		}
-		return batch;
-	}
-
 	private void send(Batch batch) {
 		this.batchesInFlight.incrementAndGet();
 		this.inFlight.add(batch);
-		int commands = 0;
-		for (Ticket ticket : batch.tickets) {
-			this.wire.write(BatchCheck.without(ticket.commands));
-			commands += ticket.commands.size();
-			if (!ticket.awaited && !ticket.delegated) {
-				ticket.wake();
-			}
-		}
-		if (batch.check != null) {
-			this.wire.write(List.of(batch.check));
-		}
-		this.wire.flush();
-		batch.sentAt = System.nanoTime();
+		int commands = batch.send();
 		Yielder.SHARED.sent(batch.tickets.size());
 		this.client.meters().flushed(commands);
 	}
@@ -426,7 +401,7 @@ final class AutoPipeline {
 	private void readBatch(@Nullable Ticket own) {
 		Batch batch = this.inFlight.peek();
 		try {
-			if (batch != null && readReplies(batch, own)) {
+			if (batch != null && batch.readReplies(own, this::holdsUp)) {
 				this.maxBatchesInFlight = Math.min(this.maxBatchesInFlight,
 						Math.max(1, (this.wire.lastRead() - batch.startedAt) / ROUND_TRIP_NANOS_PER_BATCH));
 				this.inFlight.remove();
@@ -452,81 +427,21 @@ final class AutoPipeline {
 		}
 	}
 
-	/** Returns false if the reader leaves the rest of the batch to another. */
-	private boolean readReplies(Batch batch, @Nullable Ticket own) {
-		startTimeout(batch);
-		for (Ticket ticket : batch.tickets) {
-			int expected = BatchCheck.without(ticket.commands).size();
-			while (ticket.received < expected) {
-				if (own != null && own != ticket && !awaitReplyToOther(batch, ticket, own)) {
-					return false;
-				}
-				Object reply = this.wire.readOrSkip();
-				if (reply instanceof OutOfMemoryError error) {
-					ticket.tooLarge = error;
-				}
-				ticket.replies[ticket.received++] = reply;
-			}
-			if (batch.check == null) {
-				answer(ticket);
-			}
-		}
-		if (batch.check != null) {
-			Object reply = this.wire.readOrSkip();
-			for (Ticket ticket : batch.tickets) {
-				Arrays.fill(ticket.replies, ticket.received, ticket.replies.length, reply);
-				answer(ticket);
-			}
-		}
-		return true;
-	}
-
-	private static void answer(Ticket ticket) {
-		ticket.state = Ticket.ANSWERED;
-		ticket.settle(null);
-	}
-
-	/**
-	 * Keeps a reader from being stuck with another caller's write. Returns false if it
-	 * has its own replies by now, or should go round that write.
-	 */
-	private boolean awaitReplyToOther(Batch batch, Ticket other, Ticket own) {
-		if (this.wire.hasReply() || !own.onlyReads() || other.onlyReads()) {
-			return true;
-		}
-		while (!this.wire.awaitReply(LOOK_UP_NANOS)) {
-			if (own.state == Ticket.ANSWERED || holdsUp(own.commands)) {
-				return false;
-			}
-			if (silence(batch, System.nanoTime()) >= this.client.timeoutNanos()) {
-				break;
-			}
-		}
-		return true;
-	}
-
-	/**
-	 * A writer that stands still is no silence of the server's. One that is stuck times
-	 * out by itself, and closes the wire.
-	 */
-	private void startTimeout(Batch batch) {
-		while (batch.sentAt == 0) {
-			if (this.wire.awaitReply(this.client.timeoutNanos())) {
-				return;
-			}
-		}
-		this.wire.expectSince(batch.sentAt);
+	/** Wakes someone for each role that is free and has work. */
+	void wakeLeader() {
+		wakeWriter();
+		wakeReader();
 	}
 
 	private void wakeWriter() {
-		Ticket next = this.queue.peek();
-		if (next == null || this.writing.get() || !mayWrite()) {
+		if (this.queue.isEmpty() || this.writing.get() || !mayWrite()) {
 			return;
 		}
-		// Only virtual threads are left to wait for one that is gathering.
-		if (!next.gathering || this.queue.stream().anyMatch((ticket) -> !ticket.delegated)) {
-			next.gathering = false;
-			wakeToLead(next);
+		for (Ticket ticket : this.queue) {
+			if ((ticket.awaited || ticket.hurried || ticket.delegated) && ticket.state == Ticket.QUEUED) {
+				wakeToLead(ticket);
+				return;
+			}
 		}
 	}
 

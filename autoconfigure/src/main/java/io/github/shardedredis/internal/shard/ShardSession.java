@@ -86,19 +86,25 @@ public final class ShardSession implements Link, ShardClient.Session {
 	}
 
 	/**
-	 * Sends commands and returns at once. A caller that sends to several shards does so
-	 * in one fixed order, so that small pools cannot deadlock.
+	 * Queues commands and returns at once. A caller that serves several shards does so in
+	 * one fixed order, so that small pools cannot deadlock.
 	 */
-	public PendingReplies send(List<CommandArguments> commands) {
+	public QueuedCommands enqueue(List<CommandArguments> commands) {
 		Call call = new Call(this.client, this.callers, commands);
 		try {
-			PendingReplies pending = fitsShared(commands) ? sendShared(commands, call.deadline())
-					: sendPooled(commands);
-			return () -> call.finish(pending);
+			return fitsShared(commands) ? new OnSharedSocket(call, commands)
+					: new OnPooledSocket(call, sendPooled(commands));
 		}
 		catch (Throwable ex) {
 			call.fail(ex);
 			throw ex;
+		}
+	}
+
+	/** Lets other callers queue commands too, before this one flushes its own. */
+	public static void gather() {
+		if (!IoThread.isNeededByCaller()) {
+			Yielder.SHARED.gather();
 		}
 	}
 
@@ -187,25 +193,6 @@ public final class ShardSession implements Link, ShardClient.Session {
 			}
 			requireTimeLeft(deadline);
 		}
-	}
-
-	private PendingReplies sendShared(List<CommandArguments> commands, long deadline) {
-		while (true) {
-			AutoPipeline pipeline = pipelineFor(commands, deadline, false);
-			Ticket ticket = pipeline.send(commands, deadline);
-			if (ticket != null) {
-				return () -> receiveShared(pipeline, ticket);
-			}
-			requireTimeLeft(deadline);
-		}
-	}
-
-	private @Nullable Object[] receiveShared(AutoPipeline pipeline, Ticket ticket) {
-		// The caller may come back late, from a slow shard, which is no fault of this
-		// one.
-		long deadline = System.nanoTime() + 2 * this.client.timeoutNanos();
-		@Nullable Object[] replies = pipeline.receive(ticket, deadline);
-		return (replies != null) ? replies : exchangeShared(ticket.commands, deadline, false);
 	}
 
 	private AutoPipeline pipelineFor(List<CommandArguments> commands, long deadline, boolean probing) {
@@ -303,6 +290,62 @@ public final class ShardSession implements Link, ShardClient.Session {
 		return new ShardClient.Load(Math.max(0, this.callers.count() - blocked),
 				pools.stream().mapToInt(WirePool::active).sum(), pools.stream().mapToInt(WirePool::idle).sum(),
 				blocked);
+	}
+
+	private record OnPooledSocket(Call call, PendingReplies sent) implements QueuedCommands {
+
+		@Override
+		public void flush() {
+		}
+
+		@Override
+		public @Nullable Object[] await() {
+			return this.call.finish(this.sent);
+		}
+
+	}
+
+	private final class OnSharedSocket implements QueuedCommands {
+
+		private final Call call;
+
+		private final AutoPipeline pipeline;
+
+		private final Ticket ticket;
+
+		private @Nullable RuntimeException failure;
+
+		OnSharedSocket(Call call, List<CommandArguments> commands) {
+			this.call = call;
+			this.pipeline = pipelineFor(commands, call.deadline(), false);
+			this.ticket = this.pipeline.enqueue(commands);
+		}
+
+		@Override
+		public void flush() {
+			try {
+				this.pipeline.flush(this.ticket, deadline());
+			}
+			catch (RuntimeException ex) {
+				this.failure = ex;
+			}
+		}
+
+		@Override
+		public @Nullable Object[] await() {
+			return this.call.finish(() -> {
+				Replies.orThrow(this.failure);
+				long deadline = deadline();
+				@Nullable Object[] replies = this.pipeline.receive(this.ticket, deadline);
+				return (replies != null) ? replies : exchangeShared(this.ticket.commands, deadline, false);
+			});
+		}
+
+		/** The caller may come late, from a slow shard, which is no fault of this one. */
+		private long deadline() {
+			return System.nanoTime() + 2 * client().timeoutNanos();
+		}
+
 	}
 
 }

@@ -47,10 +47,13 @@ final class Ticket {
 	/** Whether the owner is waiting for the replies. */
 	volatile boolean awaited;
 
-	/** Whether the owner is letting other callers join the batch that this one heads. */
-	volatile boolean gathering;
+	/** Whether the owner must see them sent before it can turn to another shard. */
+	volatile boolean hurried;
 
-	/** Zero until the owner first sleeps. */
+	/** When the replies came. Published like them. */
+	long answeredAt;
+
+	/** Zero until the owner is about to sleep, and need not be woken before. */
 	volatile long deadline;
 
 	volatile int state;
@@ -96,7 +99,7 @@ final class Ticket {
 
 	@SuppressWarnings("ReferenceEquality")
 	void wake() {
-		if (this.owner != Thread.currentThread()) {
+		if (this.deadline != 0 && this.owner != Thread.currentThread()) {
 			LockSupport.unpark(this.owner);
 		}
 	}

@@ -23,7 +23,7 @@ final class Yielder {
 	static final int TURNS = 16;
 
 	/** A yield went to other work if it outlasts this for each request sent meanwhile. */
-	private static final long NANOS_PER_REQUEST = TimeUnit.MICROSECONDS.toNanos(25);
+	private static final long NANOS_PER_REQUEST = TimeUnit.MICROSECONDS.toNanos(100);
 
 	private static final long SPARE_NANOS = TimeUnit.MILLISECONDS.toNanos(1);
 
@@ -60,6 +60,14 @@ final class Yielder {
 
 	void sent(int count) {
 		this.requests.addAndGet(count);
+		if (count > 1) {
+			crowded();
+		}
+	}
+
+	/** Whether callers have lately met at a socket. */
+	boolean isCrowded() {
+		return this.clock.getAsLong() - this.crowdedAt < CROWD_NANOS;
 	}
 
 	/**
@@ -81,7 +89,7 @@ final class Yielder {
 	}
 
 	/** Notes that a caller waits for another, and returns the time. */
-	long crowded() {
+	private long crowded() {
 		long now = this.clock.getAsLong();
 		if (now - this.crowdedAt > CROWD_NANOS / 2) {
 			this.crowdedAt = now;

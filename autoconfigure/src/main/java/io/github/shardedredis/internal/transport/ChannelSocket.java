@@ -124,6 +124,16 @@ final class ChannelSocket extends Socket {
 		}
 	}
 
+	boolean isReadable() throws IOException {
+		try {
+			return this.readable.selectNow((key) -> {
+			}) > 0;
+		}
+		catch (ClosedSelectorException | CancelledKeyException ex) {
+			throw new SocketException("connection closed");
+		}
+	}
+
 	boolean awaitReadable(long nanos) throws IOException {
 		return await(this.readable, System.nanoTime() + nanos);
 	}

@@ -158,6 +158,16 @@ public final class Wire implements Link, AutoCloseable {
 		}
 	}
 
+	/** Whether a read would find a reply begun, or the connection ended. */
+	public boolean isReadable() {
+		try {
+			return this.in.available() > 0 || this.socket.isReadable();
+		}
+		catch (IOException ex) {
+			return true;
+		}
+	}
+
 	/** Waits at most so long for a reply to begin, and consumes none of it. */
 	public boolean awaitReply(long nanos) {
 		try {

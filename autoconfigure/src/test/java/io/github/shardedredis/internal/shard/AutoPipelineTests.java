@@ -5,7 +5,6 @@ import java.util.Arrays;
 import java.util.List;
 import java.util.concurrent.Callable;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.Executor;
 import java.util.concurrent.FutureTask;
 import java.util.concurrent.ThreadFactory;
 import java.util.concurrent.TimeUnit;
@@ -45,10 +44,6 @@ import static org.awaitility.Awaitility.await;
 class AutoPipelineTests {
 
 	private static final Duration PATIENCE = Duration.ofSeconds(60);
-
-	/** Keeps a batch gathering, and so unsent. */
-	private static final Executor NEVER = (start) -> {
-	};
 
 	@AutoClose
 	private final RedisServer server = RedisServer.start();
@@ -91,7 +86,7 @@ class AutoPipelineTests {
 	void commandWithoutAThreadIsAnsweredAfterTheLeaderHasLeft() {
 		connect(600_000);
 		Caller leader = call(pop("first")).awaitIn("readBatch");
-		CompletableFuture<Object> reply = submit(pop("second"), Runnable::run);
+		CompletableFuture<Object> reply = submit(pop("second"));
 		this.admin.rpush("first", "1");
 		assertThat(leader.result).succeedsWithin(PATIENCE).isEqualTo("1");
 		this.admin.rpush("second", "2");
@@ -103,13 +98,13 @@ class AutoPipelineTests {
 	void endOfTheConnectionTellsCommandsWithoutAThreadWhetherTheyWereSent() {
 		connect(600_000);
 		this.session.call(Commands.of(Protocol.Command.PING));
-		CompletableFuture<Object> sent = submit(pop("first"), Runnable::run);
+		CompletableFuture<Object> sent = submit(pop("first"));
 		await(() -> this.admin.info("clients").contains("blocked_clients:1"));
-		CompletableFuture<Object> unsent = submit(pop("second"), NEVER);
+		CompletableFuture<Object> unsent = enqueue(pop("second"));
 		AsyncCall late = this.session.prepare(pop("third"));
 		this.session.closeShared();
 		CompletableFuture<Object> tooLate = new CompletableFuture<>();
-		late.send(Runnable::run, tooLate::complete);
+		late.enqueue(tooLate::complete);
 		assertThat(sent).succeedsWithin(PATIENCE).asString().contains("outcome is unknown");
 		assertThat(unsent).succeedsWithin(PATIENCE).isInstanceOf(StaleRouteException.class);
 		assertThat(tooLate).succeedsWithin(PATIENCE).isInstanceOf(StaleRouteException.class);
@@ -119,7 +114,7 @@ class AutoPipelineTests {
 	void overdueCommandWithoutAThreadFailsAndIsNeverSent() throws InterruptedException {
 		connect(1500);
 		this.session.call(Commands.of(Protocol.Command.PING));
-		CompletableFuture<Object> reply = submit(Commands.of(Protocol.Command.INCR, "count"), NEVER);
+		CompletableFuture<Object> reply = enqueue(Commands.of(Protocol.Command.INCR, "count"));
 		Thread.sleep(3100);
 		this.client.wakeOverdue();
 		assertThat(reply).succeedsWithin(PATIENCE).asString().contains("was not sent");
@@ -157,9 +152,32 @@ class AutoPipelineTests {
 	void followerReadsForASenderThatHasTurnedElsewhere() {
 		connect(600_000);
 		this.admin.rpush("list", "1", "2");
-		PendingReplies sent = this.session.send(List.of(pop("list")));
+		PendingReplies sent = send(pop("list"));
 		assertThat(call(pop("list")).result).succeedsWithin(PATIENCE).isEqualTo("2");
 		assertThat(Replies.text(Replies.list(sent.await()[0]).get(1))).isEqualTo("1");
+	}
+
+	@Test
+	void followerWritesForAnOwnerThatHasQueuedAndTurnedElsewhere() {
+		connect(600_000);
+		this.admin.rpush("list", "1", "2");
+		stallAWriter();
+		QueuedCommands away = this.session.enqueue(List.of(pop("list")));
+		Caller follower = call(pop("list")).awaitIn("sleep");
+		this.writerResumed.complete(null);
+		assertThat(follower.result).succeedsWithin(PATIENCE).isEqualTo("2");
+		away.flush();
+		assertThat(Replies.text(Replies.list(away.await()[0]).get(1))).isEqualTo("1");
+	}
+
+	@Test
+	void commandsThatWereQueuedOnAnEndedConnectionRunOnceOnTheNext() {
+		connect(600_000);
+		QueuedCommands queued = this.session.enqueue(List.of(Commands.of(Protocol.Command.INCR, "count")));
+		this.session.closeShared();
+		queued.flush();
+		assertThat(queued.await()).containsExactly(1L);
+		assertThat(this.admin.get("count")).isEqualTo("1");
 	}
 
 	@Test
@@ -184,7 +202,7 @@ class AutoPipelineTests {
 	void readerOfAnotherCallersHeldWriteLeavesItAndGoesRound() {
 		connect(600_000);
 		this.admin.set("key", "value");
-		PendingReplies held = this.session.send(List.of(Commands.of(Protocol.Command.GET, "key"), pop("list")));
+		PendingReplies held = send(Commands.of(Protocol.Command.GET, "key"), pop("list"));
 		Caller reader = call(Commands.of(Protocol.Command.MGET, "none", "key")).awaitIn("readBatch");
 		await(() -> {
 			this.client.wakeOverdue();
@@ -248,10 +266,25 @@ class AutoPipelineTests {
 		return Commands.of(Protocol.Command.BLPOP, list, 0);
 	}
 
-	private CompletableFuture<Object> submit(CommandArguments command, Executor gatherer) {
+	private CompletableFuture<Object> submit(CommandArguments command) {
 		CompletableFuture<Object> reply = new CompletableFuture<>();
-		this.session.prepare(command).send(gatherer, reply::complete);
+		AsyncCall call = this.session.prepare(command);
+		call.enqueue(reply::complete);
+		call.delegate();
 		return reply;
+	}
+
+	/** Wakes nobody, so the command stays unsent. */
+	private CompletableFuture<Object> enqueue(CommandArguments command) {
+		CompletableFuture<Object> reply = new CompletableFuture<>();
+		this.session.prepare(command).enqueue(reply::complete);
+		return reply;
+	}
+
+	private PendingReplies send(CommandArguments... commands) {
+		QueuedCommands queued = this.session.enqueue(List.of(commands));
+		queued.flush();
+		return queued;
 	}
 
 	private Caller call(CommandArguments command) {

@@ -66,10 +66,10 @@ class YielderTests {
 	}
 
 	@Test
-	void writerGathersOnlyInACrowd() {
+	void callerGathersOnlyInACrowd() {
 		this.yielder.gather();
 		assertThat(this.yields).isZero();
-		this.yielder.crowded();
+		this.yielder.sent(2);
 		this.yielder.gather();
 		assertThat(this.yields).isOne();
 		this.now += Duration.ofMillis(10).toNanos();
