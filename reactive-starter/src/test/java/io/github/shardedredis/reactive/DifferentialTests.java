@@ -95,6 +95,7 @@ class DifferentialTests {
 			.bitField("bits", BitFieldSubCommands.create().get(BitFieldSubCommands.BitFieldType.UINT_8).valueAt(8)));
 		call((redis) -> redis.opsForValue().multiSet(Map.of("key1", "1", "key2", "2", "key7", "7", "key9", "9")));
 		call((redis) -> redis.opsForValue().multiGet(MANY));
+		call((redis) -> redis.opsForValue().multiGet(List.of()));
 		call((redis) -> redis.opsForValue().multiGet(List.of("key1", "key2", "key1")));
 		call((redis) -> redis.opsForValue().multiSetIfAbsent(Map.of("{t}1", "1", "{t}2", "2")));
 		compare();

@@ -9,6 +9,7 @@ import org.springframework.data.redis.connection.ReactiveKeyCommands;
 import org.springframework.data.redis.connection.ReactiveRedisConnection;
 import org.springframework.data.redis.connection.ReactiveScriptingCommands;
 import org.springframework.data.redis.connection.ReactiveSetCommands;
+import org.springframework.data.redis.connection.ReactiveStringCommands;
 import org.springframework.data.redis.connection.ReactiveZSetCommands;
 import org.springframework.data.redis.connection.RedisConnectionFactory;
 import org.springframework.data.redis.connection.ReturnType;
@@ -21,12 +22,14 @@ import io.github.shardedredis.internal.execution.AsyncRunner;
  * The commands that all reactive connections share: Spring Data's own, and the groups of
  * them in which a method must work differently on shards.
  */
-public record CommandGroups(ReactiveRedisConnection standard, ReactiveKeyCommands keys, ReactiveHashCommands hashes,
-		ReactiveSetCommands sets, ReactiveZSetCommands sortedSets, ReactiveScriptingCommands scripts) {
+public record CommandGroups(ReactiveRedisConnection standard, ReactiveStringCommands strings, ReactiveKeyCommands keys,
+		ReactiveHashCommands hashes, ReactiveSetCommands sets, ReactiveZSetCommands sortedSets,
+		ReactiveScriptingCommands scripts) {
 
 	/** The interfaces for which proxies are made. */
-	public static final List<Class<?>> PROXIED = List.of(ReactiveKeyCommands.class, ReactiveHashCommands.class,
-			ReactiveSetCommands.class, ReactiveZSetCommands.class, ReactiveScriptingCommands.class);
+	public static final List<Class<?>> PROXIED = List.of(ReactiveStringCommands.class, ReactiveKeyCommands.class,
+			ReactiveHashCommands.class, ReactiveSetCommands.class, ReactiveZSetCommands.class,
+			ReactiveScriptingCommands.class);
 
 	/** How far above this class Spring's script executor can be. */
 	private static final int MAX_FRAMES = 16;
@@ -36,6 +39,7 @@ public record CommandGroups(ReactiveRedisConnection standard, ReactiveKeyCommand
 		ReactiveRedisConnection standard = facade.connect();
 		Scans scans = new Scans(facade.commands(), blocking);
 		return new CommandGroups(standard,
+				Replacement.proxy(ReactiveStringCommands.class, new DirectStrings(standard.stringCommands(), runner)),
 				Replacement.in(ReactiveKeyCommands.class, standard.keyCommands(), "scan",
 						(call) -> scans.keys(call[0])),
 				Replacement.in(ReactiveHashCommands.class, standard.hashCommands(), "hScan",

@@ -34,11 +34,8 @@ final class LettuceReplies {
 	 */
 	@SuppressWarnings("unchecked")
 	static List<Object> results(CommandOutput<?, ?, ?> output, @Nullable Object reply, boolean dissolve) {
-		if (reply instanceof JedisDataException error) {
-			throw ExceptionFactory.createExecutionException(error.getMessage());
-		}
 		if (reply instanceof RuntimeException failure) {
-			throw Failures.translate(failure);
+			throw failure(failure);
 		}
 		if (output instanceof StreamingOutput<?> streaming) {
 			Collector collector = new Collector();
@@ -51,6 +48,14 @@ final class LettuceReplies {
 			return elements.stream().filter(Objects::nonNull).map(Object.class::cast).toList();
 		}
 		return (result != null) ? List.of(result) : List.of();
+	}
+
+	/**
+	 * Returns Lettuce's exception for an error reply, and Spring's for a shard's fault.
+	 */
+	static RuntimeException failure(RuntimeException reply) {
+		return (reply instanceof JedisDataException) ? ExceptionFactory.createExecutionException(reply.getMessage())
+				: Failures.translate(reply);
 	}
 
 	private static @Nullable Object read(CommandOutput<?, ?, ?> output, @Nullable Object reply) {

@@ -15,8 +15,11 @@ import org.springframework.util.ReflectionUtils;
 record Replacement(Object commands, String name, Function<Object[], Object> body) implements InvocationHandler {
 
 	static <T> T in(Class<T> group, T commands, String name, Function<Object[], Object> body) {
-		return group.cast(Proxy.newProxyInstance(group.getClassLoader(), new Class<?>[] { group },
-				new Replacement(commands, name, body)));
+		return proxy(group, new Replacement(commands, name, body));
+	}
+
+	static <T> T proxy(Class<T> group, InvocationHandler handler) {
+		return group.cast(Proxy.newProxyInstance(group.getClassLoader(), new Class<?>[] { group }, handler));
 	}
 
 	@Override

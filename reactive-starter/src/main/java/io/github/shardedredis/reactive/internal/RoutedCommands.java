@@ -13,6 +13,8 @@ import io.lettuce.core.protocol.RedisCommand;
 import org.jspecify.annotations.Nullable;
 import reactor.core.publisher.Flux;
 import reactor.core.publisher.Mono;
+import reactor.core.publisher.MonoSink;
+import redis.clients.jedis.CommandArguments;
 
 import io.github.shardedredis.internal.execution.AsyncRunner;
 
@@ -60,19 +62,28 @@ final class RoutedCommands<K, V> extends RedisReactiveCommandsImpl<K, V> {
 			BiFunction<CommandOutput<K, V, T>, @Nullable Object, @Nullable R> reader) {
 		return Mono.create((sink) -> {
 			RedisCommand<K, V, T> command = commands.get();
-			Runnable cancel = this.runner.submit(LettuceCommands.arguments(command), (reply) -> {
-				R result;
-				try {
-					result = reader.apply(command.getOutput(), reply);
-				}
-				catch (RuntimeException ex) {
-					sink.error(ex);
-					return;
-				}
-				sink.success(result);
-			});
-			sink.onCancel(cancel::run);
+			submit(this.runner, LettuceCommands.arguments(command), sink,
+					(reply) -> reader.apply(command.getOutput(), reply));
 		});
+	}
+
+	/**
+	 * Starts a command, and gives a sink what the reader makes of its reply, or throws.
+	 */
+	static <R> void submit(AsyncRunner runner, CommandArguments command, MonoSink<R> sink,
+			Function<@Nullable Object, @Nullable R> reader) {
+		Runnable cancel = runner.submit(command, (reply) -> {
+			R result;
+			try {
+				result = reader.apply(reply);
+			}
+			catch (RuntimeException ex) {
+				sink.error(ex);
+				return;
+			}
+			sink.success(result);
+		});
+		sink.onCancel(cancel::run);
 	}
 
 }

@@ -65,7 +65,7 @@ public final class ShardedReactiveConnection implements ReactiveRedisConnection 
 
 	@Override
 	public ReactiveStringCommands stringCommands() {
-		return this.commands.stringCommands();
+		return this.groups.strings();
 	}
 
 	@Override
