@@ -39,6 +39,8 @@ import redis.clients.jedis.UnifiedJedis;
 
 import io.github.shardedredis.Instance;
 import io.github.shardedredis.ShardedRedisTemplate;
+import io.github.shardedredis.actuate.ShardsDescriptor;
+import io.github.shardedredis.actuate.ShardsEndpoint;
 import io.github.shardedredis.shard.ShardUnavailableException;
 import io.github.shardedredis.test.RedisShards;
 import io.github.shardedredis.test.Relay;
@@ -356,6 +358,14 @@ class NearCacheTests {
 		assertThat(calls("pttl") - before).isLessThan(100);
 		this.instance.set("c:again", "value");
 		assertThat(this.instance.cached("c:again")).isEqualTo("value");
+	}
+
+	@Test
+	void keyThatIsReadFromMemoryCountsAmongTheHottest() {
+		this.instance.cached("c:hot");
+		IntStream.range(0, 20_000).forEach((i) -> this.instance.get("c:hot"));
+		ShardsDescriptor shown = (ShardsDescriptor) new ShardsEndpoint(this.instance.factory(), null).shards(null);
+		assertThat(shown.hotKeys()).first().extracting(ShardsDescriptor.HotKeyDescriptor::key).isEqualTo("c:hot");
 	}
 
 	@Test

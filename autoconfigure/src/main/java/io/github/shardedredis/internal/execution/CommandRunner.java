@@ -130,8 +130,14 @@ public final class CommandRunner {
 			return execute(route, command);
 		}
 		Object reply = this.takesShortcuts ? this.shortcuts.await(command, this::executeAll) : Miss.INSTANCE;
-		return (reply != Miss.INSTANCE) ? Replies.orThrow(reply)
-				: this.writes.during(route, command, () -> execute(route, command));
+		if (reply == Miss.INSTANCE) {
+			return this.writes.during(route, command, () -> execute(route, command));
+		}
+		if (route.kind() == Route.Kind.ONE_KEY) {
+			// It was never planned, which is where other commands are sampled.
+			hotKeys().sample(route, command);
+		}
+		return Replies.orThrow(reply);
 	}
 
 	OwnWrites writes() {
