@@ -144,7 +144,7 @@ final class Factories {
 	}
 
 	Client lettucePerServer() {
-		return new SpringClient(lettuceTemplates(SharedLettuce.RESOURCES));
+		return new SpringClient(lettuceTemplates());
 	}
 
 	Client lettuceWithReplicas() {
@@ -153,33 +153,28 @@ final class Factories {
 					primary.port());
 			pair.addNode(Address.HOST, Objects.requireNonNull(primary.replica()).port());
 			return start(new LettuceConnectionFactory(pair,
-					lettuce(SharedLettuce.RESOURCES, ClientOptions.builder()).readFrom(ReadFrom.REPLICA_PREFERRED)
-						.build()));
+					lettuce(ClientOptions.builder()).readFrom(ReadFrom.REPLICA_PREFERRED).build()));
 		}).toList());
 	}
 
 	Client lettuceCluster() {
-		return new SpringClient(lettuceClusterTemplate(SharedLettuce.RESOURCES));
+		return new SpringClient(lettuceClusterTemplate());
 	}
 
 	Client reactivePerServer() {
-		return new ReactiveClient(lettuceTemplates(BatchingLettuce.RESOURCES),
-				ReactiveRedisConnectionFactory.class::cast);
+		return new ReactiveClient(lettuceTemplates(), ReactiveRedisConnectionFactory.class::cast);
 	}
 
 	Client reactiveCluster() {
-		return new ReactiveClient(lettuceClusterTemplate(BatchingLettuce.RESOURCES),
-				ReactiveRedisConnectionFactory.class::cast);
+		return new ReactiveClient(lettuceClusterTemplate(), ReactiveRedisConnectionFactory.class::cast);
 	}
 
-	private List<StringRedisTemplate> lettuceTemplates(ClientResources resources) {
-		return perServer((server) -> start(
-				new QuietLettuceFactory(server, lettuce(resources, ClientOptions.builder()).build())));
+	private List<StringRedisTemplate> lettuceTemplates() {
+		return perServer((server) -> start(new QuietLettuceFactory(server, lettuce(ClientOptions.builder()).build())));
 	}
 
-	private List<StringRedisTemplate> lettuceClusterTemplate(ClientResources resources) {
-		return List.of(start(
-				new LettuceConnectionFactory(cluster(), lettuce(resources, ClusterClientOptions.builder()).build())));
+	private List<StringRedisTemplate> lettuceClusterTemplate() {
+		return List.of(start(new LettuceConnectionFactory(cluster(), lettuce(ClusterClientOptions.builder()).build())));
 	}
 
 	private List<StringRedisTemplate> perServer(Function<RedisStandaloneConfiguration, StringRedisTemplate> template) {
@@ -205,10 +200,10 @@ final class Factories {
 
 	// Single commands share one connection, and pipelines borrow one from the pool. The
 	// blocking API has a timeout of its own, so commands need no timer.
-	private LettucePoolingClientConfigurationBuilder lettuce(ClientResources resources, ClientOptions.Builder options) {
+	private LettucePoolingClientConfigurationBuilder lettuce(ClientOptions.Builder options) {
 		return LettucePoolingClientConfiguration.builder()
 			.poolConfig(Client.roomyPool())
-			.clientResources(resources)
+			.clientResources(BatchingLettuce.RESOURCES)
 			.clientOptions(options.protocolVersion(ProtocolVersion.RESP2)
 				.maintNotificationsConfig(MaintNotificationsConfig.disabled())
 				.timeoutOptions(TimeoutOptions.create())
@@ -258,15 +253,7 @@ final class Factories {
 
 	/**
 	 * One set of I/O threads for all shards, started only in the JVMs that use Lettuce.
-	 */
-	private static final class SharedLettuce {
-
-		static final ClientResources RESOURCES = ClientResources.create();
-
-	}
-
-	/**
-	 * The same, but commands that are written together share one flush.
+	 * Commands that are written together share one flush.
 	 */
 	private static final class BatchingLettuce implements NettyCustomizer {
 
