@@ -59,7 +59,8 @@ final class Bench implements AutoCloseable {
 
 	private Stage start(Contender contender) {
 		try {
-			return new Stage(contender, (contender == Contender.OURS) ? this.settings.jvmOptions() : List.of());
+			return new Stage(contender,
+					Contender.ALL_OURS.contains(contender) ? this.settings.jvmOptions() : List.of());
 		}
 		catch (IOException ex) {
 			throw new UncheckedIOException(ex);
@@ -111,7 +112,7 @@ final class Bench implements AutoCloseable {
 	 * @param rounds how often each is measured
 	 * @param slice how long one measurement lasts
 	 * @param warmUp when a contender's warm-up for a row is cut short
-	 * @param jvmOptions further options for the JVM of sharded-redis
+	 * @param jvmOptions further options for the JVMs of sharded-redis
 	 */
 	record Settings(Set<Contender> contenders, int rounds, Duration slice, Duration warmUp, List<String> jvmOptions) {
 	}

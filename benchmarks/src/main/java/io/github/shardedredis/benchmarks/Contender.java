@@ -49,6 +49,9 @@ enum Contender {
 
 	LETTUCE_REPLICAS("lettuce-replicas", "Lettuce, replicas");
 
+	static final Set<Contender> ALL_OURS = EnumSet.of(OURS, OURS_WITH_METRICS, OURS_REACTIVE, OURS_WITH_NEAR_CACHE,
+			OURS_WITH_REPLICAS);
+
 	static final Set<Contender> PEERS = EnumSet.range(SHARDED_JEDIS, TWEMPROXY_LETTUCE);
 
 	static final Set<Contender> CLIENT_SIDE = EnumSet.range(SHARDED_JEDIS, CLUSTER_LETTUCE);

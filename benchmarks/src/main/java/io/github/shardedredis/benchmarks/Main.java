@@ -51,7 +51,7 @@ public final class Main implements Callable<Integer> {
 	private int warmUp = 1200;
 
 	@Option(names = "--jvm", paramLabel = "OPTION",
-			description = "An option for the JVM of sharded-redis. May be repeated.")
+			description = "An option for the JVMs of sharded-redis. May be repeated.")
 	private List<String> jvmOptions = List.of();
 
 	@Option(names = "--write", arity = "0..1", paramLabel = "PAGE",
@@ -159,7 +159,7 @@ public final class Main implements Callable<Integer> {
 						Runtime.getRuntime().availableProcessors(), System.getProperty("java.version"), version,
 						this.rounds, this.millis, this.warmUp,
 						this.contenders.equals(List.of("*")) ? "" : " Only these contenders: " + this.contenders + ".",
-						this.jvmOptions.isEmpty() ? "" : " Options of our JVM: " + this.jvmOptions + ".");
+						this.jvmOptions.isEmpty() ? "" : " Options of our JVMs: " + this.jvmOptions + ".");
 		}
 	}
 
