@@ -62,9 +62,6 @@ final class Comparisons {
 		return table.rows;
 	}
 
-	/**
-	 * Returns the row that must come last, because it discards the warm JVMs.
-	 */
 	static Scenario inNewJvms() {
 		return new Scenario("busy-start", Tier.ON_REQUEST,
 				new Comparison("get and set in the first 5 s", GET_AND_SET, Load.of(128), Setup.STANDARD,

@@ -7,6 +7,8 @@ enum Section {
 
 	TARGETS("sharded-redis against the best peer"),
 
+	WEB("A web application: the highest rate with a p99 of 20 ms"),
+
 	PEERS("Every peer: calls a second (p99)"),
 
 	CACHING_PEERS("Every peer with a cache: calls a second (p99)"),

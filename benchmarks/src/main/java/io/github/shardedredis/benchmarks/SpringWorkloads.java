@@ -54,7 +54,7 @@ final class SpringWorkloads {
 		};
 	}
 
-	private static Router<Catalog> catalogs(Client client) {
+	static Router<Catalog> catalogs(Client client) {
 		if (client instanceof CacheClient cache) {
 			Catalog catalog = cachedCatalog(cache.cacheManager());
 			return (key) -> catalog;
@@ -100,18 +100,26 @@ final class SpringWorkloads {
 	static Workload.Factory session() {
 		return spring((client) -> {
 			Dataset data = data("session");
-			AtomicReference<String> nextId = new AtomicReference<>("");
-			Router<SessionRepository<? extends Session>> repositories = client
-				.onEachFactory((factory) -> sessions(factory, nextId::toString));
-			data.forEach((id, user) -> {
-				nextId.set(id);
-				createSession(repositories.shardFor(id), user);
-			});
+			Router<SessionRepository<? extends Session>> repositories = sessions(client, data);
 			return Workloads.eachKey(data.entries(), (id, user) -> loadAndSave(repositories.shardFor(id), id, user));
 		});
 	}
 
-	private static RedisSessionRepository sessions(RedisConnectionFactory factory, SessionIdGenerator ids) {
+	/**
+	 * Stores a session for each key, with the key's value as its user.
+	 */
+	static Router<SessionRepository<? extends Session>> sessions(SpringClient client, Dataset data) {
+		AtomicReference<String> nextId = new AtomicReference<>("");
+		Router<SessionRepository<? extends Session>> repositories = client
+			.onEachFactory((factory) -> repository(factory, nextId::toString));
+		data.forEach((id, user) -> {
+			nextId.set(id);
+			createSession(repositories.shardFor(id), user);
+		});
+		return repositories;
+	}
+
+	private static RedisSessionRepository repository(RedisConnectionFactory factory, SessionIdGenerator ids) {
 		RedisTemplate<String, Object> template = new RedisTemplate<>();
 		template.setConnectionFactory(factory);
 		template.setKeySerializer(RedisSerializer.string());

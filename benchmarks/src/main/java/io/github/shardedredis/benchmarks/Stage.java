@@ -42,6 +42,8 @@ final class Stage implements AutoCloseable {
 
 	private SocketChannel channel;
 
+	private @Nullable CpuQuota quota;
+
 	private @Nullable Setup setup;
 
 	private @Nullable Servers servers;
@@ -66,7 +68,8 @@ final class Stage implements AutoCloseable {
 		command.addAll(List.of("-cp", classPath(this.contender), Worker.class.getName(), socket.toString()));
 		try (ServerSocketChannel listener = ServerSocketChannel.open(StandardProtocolFamily.UNIX)) {
 			listener.bind(UnixDomainSocketAddress.of(socket));
-			this.process = new ProcessBuilder(command).redirectOutput(ProcessBuilder.Redirect.INHERIT)
+			this.process = new ProcessBuilder((this.quota != null) ? this.quota.confine(command) : command)
+				.redirectOutput(ProcessBuilder.Redirect.INHERIT)
 				.redirectError(ProcessBuilder.Redirect.INHERIT)
 				.start();
 			this.channel = Await.result("the JVM of " + this.contender.label(), listener::accept,
@@ -117,8 +120,17 @@ final class Stage implements AutoCloseable {
 	 * Replaces the JVM with a new one, connected to the same servers.
 	 */
 	void restart() {
+		restart(false);
+	}
+
+	void restartUnderQuota() {
+		restart(true);
+	}
+
+	private void restart(boolean underQuota) {
 		try {
 			stopJvm();
+			this.quota = underQuota ? CpuQuota.create() : null;
 			startJvm();
 		}
 		catch (IOException ex) {
@@ -177,6 +189,10 @@ final class Stage implements AutoCloseable {
 		// An orderly exit lets a flight recording be written.
 		this.channel.close();
 		this.process.onExit().completeOnTimeout(this.process, 30, TimeUnit.SECONDS).join().destroyForcibly();
+		if (this.quota != null) {
+			this.process.onExit().join();
+			this.quota.close();
+		}
 	}
 
 	@Override

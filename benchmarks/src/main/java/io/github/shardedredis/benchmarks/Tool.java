@@ -10,7 +10,7 @@ import java.util.stream.Stream;
 import org.springframework.util.Assert;
 
 /**
- * One of Redis's command-line tools, running.
+ * A command-line tool, running.
  */
 record Tool(String name, Process process) {
 

@@ -14,6 +14,7 @@ import java.util.Objects;
 import java.util.Set;
 
 import org.jspecify.annotations.Nullable;
+import org.springframework.context.ConfigurableApplicationContext;
 import org.springframework.core.NestedExceptionUtils;
 
 import io.github.shardedredis.benchmarks.Load.Sample;
@@ -30,13 +31,15 @@ public final class Worker {
 
 	private static final int FIRST_WARM_UP_FACTOR = 4;
 
-	private static final double SETTLED_COMPILATION_SHARE = 0.15;
+	static final double SETTLED_COMPILATION_SHARE = 0.15;
 
 	private @Nullable Client client;
 
 	private @Nullable Workload workload;
 
 	private @Nullable Traffic traffic;
+
+	private @Nullable ConfigurableApplicationContext webApplication;
 
 	private boolean cold = true;
 
@@ -87,10 +90,14 @@ public final class Worker {
 		if (this.traffic != null) {
 			this.traffic.stop();
 		}
+		if (this.webApplication != null) {
+			this.webApplication.close();
+		}
 		if (this.client != null) {
 			this.client.close();
 		}
 		this.traffic = null;
+		this.webApplication = null;
 		this.workload = null;
 		this.client = null;
 	}
@@ -109,6 +116,14 @@ public final class Worker {
 
 	void startTraffic(Dataset data, boolean writes, Set<String> sickKeys) {
 		this.traffic = new Traffic(client(), data, writes, sickKeys);
+	}
+
+	void startWebApplication(Address address) {
+		this.webApplication = WebApplication.start(client(), address);
+	}
+
+	WebApplication webApplication() {
+		return Objects.requireNonNull(this.webApplication).getBean(WebApplication.class);
 	}
 
 	void prepare(Workload.Factory factory) {
