@@ -29,10 +29,7 @@ final class CpuQuota implements AutoCloseable {
 
 	private CpuQuota(Path parent) throws IOException {
 		this.directory = Files.createDirectory(parent.resolve("sharded-redis-bench-" + UUID.randomUUID()));
-		// For Ctrl-C, which also ends the group's processes.
-		Runtime.getRuntime()
-			.addShutdownHook(new Thread(() -> Await.until("the JVM in " + this.directory + " to end",
-					() -> this.directory.toFile().delete() || Files.notExists(this.directory))));
+		Runtime.getRuntime().addShutdownHook(new Thread(this::removeIfInterrupted));
 	}
 
 	static CpuQuota create() throws IOException {
@@ -77,6 +74,15 @@ final class CpuQuota implements AutoCloseable {
 	@Override
 	public void close() throws IOException {
 		Files.deleteIfExists(this.directory);
+	}
+
+	// A contender's JVM would otherwise outlive the benchmark, and keep the group in use.
+	private void removeIfInterrupted() {
+		if (Files.exists(this.directory)) {
+			ProcessHandle.current().children().forEach(ProcessHandle::destroy);
+			Await.until(this.directory + " to be empty",
+					() -> this.directory.toFile().delete() || Files.notExists(this.directory));
+		}
 	}
 
 }
