@@ -76,10 +76,14 @@ final class WebComparison {
 		long deadline = System.nanoTime() + length.toNanos();
 		do {
 			checked(this.load.flatOut(2, WARM_UP_REQUESTS));
-			this.ceiling = Math.max(this.ceiling, checked(this.load.flatOut(128, WARM_UP_REQUESTS)).rate());
+			raiseCeiling();
 			checked(this.load.atRate(this.ceiling * 0.75, this.slice.dividedBy(2)));
 		}
 		while (System.nanoTime() - deadline < 0);
+	}
+
+	private void raiseCeiling() {
+		this.ceiling = Math.max(this.ceiling, checked(this.load.flatOut(128, WARM_UP_REQUESTS)).rate());
 	}
 
 	private Outcome checked(Outcome outcome) {
@@ -94,6 +98,8 @@ final class WebComparison {
 	 * Halves the range between no load and the most that the application can take.
 	 */
 	private Step highestRate() {
+		// The machine may have been slow during the warm-up.
+		raiseCeiling();
 		Step highest = Step.NONE;
 		double rate = this.ceiling / 2;
 		for (int halving = 0; halving < HALVINGS; halving++) {
