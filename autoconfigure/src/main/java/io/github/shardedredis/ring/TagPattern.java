@@ -89,14 +89,20 @@ final class TagPattern {
 	 */
 	private int locate(int index, byte[] key, int earliest) {
 		byte[] literal = this.literals[index];
-		int latest = key.length - literal.length;
-		int first = (index > 0 && index == this.literals.length - 1) ? Math.max(earliest, latest) : earliest;
-		for (int at = first; at <= ((index == 0) ? Math.min(0, latest) : latest); at++) {
-			if (Arrays.equals(key, at, at + literal.length, literal, 0, literal.length)) {
-				return at;
-			}
+		if (index == 0 || index == this.literals.length - 1) {
+			int at = (index == 0) ? 0 : key.length - literal.length;
+			return (at >= earliest && standsAt(literal, key, at)) ? at : -1;
 		}
-		return -1;
+		char first = (char) Byte.toUnsignedInt(literal[0]);
+		int at = TagRule.indexOf(key, first, earliest);
+		while (at >= 0 && !standsAt(literal, key, at)) {
+			at = TagRule.indexOf(key, first, at + 1);
+		}
+		return at;
+	}
+
+	private static boolean standsAt(byte[] literal, byte[] key, int at) {
+		return at + literal.length <= key.length && Arrays.equals(key, at, at + literal.length, literal, 0, literal.length);
 	}
 
 	/** Where a brace stands: in which literal, and after how many of its bytes. */

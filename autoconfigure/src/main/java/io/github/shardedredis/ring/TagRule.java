@@ -78,24 +78,24 @@ enum TagRule {
 	/**
 	 * Search eight bytes at a time: byte by byte costs more than hashing the key.
 	 */
-	private static int indexOf(byte[] key, char brace, int from) {
+	static int indexOf(byte[] key, char wanted, int from) {
 		int i = from;
 		for (; key.length - i >= Long.BYTES; i += Long.BYTES) {
-			long matches = matches(LittleEndian.longAt(key, i), brace);
+			long matches = matches(LittleEndian.longAt(key, i), wanted);
 			if (matches != 0) {
 				return i + Long.numberOfTrailingZeros(matches) / Byte.SIZE;
 			}
 		}
-		long matches = (i < key.length) ? matches(LittleEndian.tail(key, i, key.length), brace) : 0;
+		long matches = (i < key.length) ? matches(LittleEndian.tail(key, i, key.length), wanted) : 0;
 		return (matches != 0) ? i + Long.numberOfTrailingZeros(matches) / Byte.SIZE : -1;
 	}
 
 	/**
-	 * Return 0 if no byte of a word is the brace, or else a number whose lowest set bit
+	 * Return 0 if no byte of a word is the wanted one, or else a number whose lowest set bit
 	 * lies in the first such byte.
 	 */
-	private static long matches(long word, char brace) {
-		long zeroWhereEqual = word ^ (brace * 0x0101010101010101L);
+	private static long matches(long word, char wanted) {
+		long zeroWhereEqual = word ^ (wanted * 0x0101010101010101L);
 		return (zeroWhereEqual - 0x0101010101010101L) & ~zeroWhereEqual & 0x8080808080808080L;
 	}
 
