@@ -72,7 +72,7 @@ public final class LuaScript {
 		if (this.source != null && (known == null || known.guard() != guard)) {
 			String text = text(this.source);
 			int start = text.startsWith("#!") ? text.indexOf('\n') + 1 : 0;
-			byte[] bytes = (text.substring(0, start) + guard.prelude() + text.substring(start))
+			byte[] bytes = (text.substring(0, start) + guard.preludeFor(text) + text.substring(start))
 				.getBytes(StandardCharsets.ISO_8859_1);
 			known = new Guarded(guard, bytes, DigestUtils.sha1Hex(bytes));
 			this.guarded = known;

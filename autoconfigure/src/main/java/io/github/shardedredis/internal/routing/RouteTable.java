@@ -4,6 +4,7 @@ import java.util.Collections;
 import java.util.EnumMap;
 import java.util.HashMap;
 import java.util.HashSet;
+import java.util.Locale;
 import java.util.Map;
 import java.util.Set;
 
@@ -31,6 +32,8 @@ public final class RouteTable {
 	/** Saves making text of the name, for the commands that Jedis knows. */
 	private static final Map<Protocol.Command, Route> BY_CONSTANT = new EnumMap<>(Protocol.Command.class);
 
+	private static final Route ONE_KEY_FIRST = Route.of(Route.Kind.ONE_KEY, KeyFinder.at(1));
+
 	static {
 		addKeyed();
 		addSplit();
@@ -47,9 +50,13 @@ public final class RouteTable {
 	private RouteTable() {
 	}
 
+	/** Whether a command's only key is its first argument. */
+	static boolean hasOneKeyFirst(String name) {
+		return ONE_KEY_FIRST.equals(ROUTES.get(name.toUpperCase(Locale.ROOT)));
+	}
+
 	private static void addKeyed() {
-		add(Route.of(Route.Kind.ONE_KEY, KeyFinder.at(1)),
-				"""
+		add(ONE_KEY_FIRST, """
 						DELEX DIGEST DUMP EXPIRE EXPIREAT EXPIRETIME PERSIST PEXPIRE PEXPIREAT PEXPIRETIME PTTL RESTORE TTL TYPE
 						APPEND BITCOUNT BITFIELD BITFIELD_RO BITPOS DECR DECRBY GET GETBIT GETDEL GETEX GETRANGE GETSET INCR INCRBY
 						INCRBYFLOAT PSETEX SET SETBIT SETEX SETNX SETRANGE STRLEN PFADD

@@ -20,21 +20,30 @@ public final class ScriptGuard {
 
 	/**
 	 * A pattern counts as a key whose tag must have no wildcard. A user who may not ask
-	 * for a command's keys has its first argument checked.
+	 * for a command's keys has its first argument checked. Asking costs as much as the
+	 * command, so it is left out for those whose one key is known to come first.
 	 */
 	private static final String PRELUDE = """
-			local redis = (function(real, rules)
-			  local wild = {}
+			local redis = (function(real, rules, keyComesFirst)
+			  local wild, named = {}, {}
+			  for i = 1, #KEYS do named[KEYS[i]] = true end
 			  local function tag(patterns, key)
-			    for _, pattern in ipairs(patterns) do
-			      local found = string.match(key, pattern)
+			    for i = 1, #patterns do
+			      local found = string.match(key, patterns[i])
 			      if found and found ~= '' then return found end
 			    end
 			    return key
 			  end
-			  for _, rule in ipairs(rules) do
-			    rule.declared = {}
-			    for _, key in ipairs(KEYS) do rule.declared[tag(rule.patterns, key)] = true end
+			  local function check(key)
+			    if named[key] and not wild[key] then return end
+			    for _, rule in ipairs(rules) do
+			      if not rule.declared then
+			        rule.declared = {}
+			        for declared in pairs(named) do rule.declared[tag(rule.patterns, declared)] = true end
+			      end
+			      local found = tag(rule.patterns, key)
+			      if not rule.declared[found] or (wild[key] and string.find(found, '[*?[]')) then rule.broken(key, wild[key]) end
+			    end
 			  end
 			  local function pattern(text) wild[tostring(text)] = true return tostring(text) end
 			  local function keys(name, first, ...)
@@ -58,17 +67,17 @@ public final class ScriptGuard {
 			  end
 			  local function guarded(call)
 			    return function(...)
-			      for _, key in ipairs(keys(...)) do
-			        for _, rule in ipairs(rules) do
-			          local found = tag(rule.patterns, key)
-			          if not rule.declared[found] or (wild[key] and string.find(found, '[*?[]')) then rule.broken(key, wild[key]) end
-			        end
+			      local name, first = ...
+			      if keyComesFirst[name] and type(first) == 'string' then
+			        check(first)
+			      else
+			        for _, key in ipairs(keys(...)) do check(key) end
 			      end
 			      return call(...)
 			    end
 			  end
 			  return setmetatable({call = guarded(real.call), pcall = guarded(real.pcall)}, {__index = real})
-			end)(redis, {%s})
+			end)(redis, {%s}, {%s})
 			local server = redis;
 			""";
 
@@ -97,11 +106,13 @@ public final class ScriptGuard {
 			end)()},
 			""";
 
+	private static final Pattern QUOTED_WORD = Pattern.compile("['\"]([A-Za-z_]+)['\"]");
+
 	private final @Nullable HashRing enforced;
 
 	private final @Nullable HashRing rehearsed;
 
-	private final String prelude;
+	private final String rules;
 
 	/**
 	 * Creates a guard.
@@ -112,19 +123,25 @@ public final class ScriptGuard {
 	public ScriptGuard(@Nullable HashRing enforced, @Nullable HashRing rehearsed, byte[] notes) {
 		this.enforced = enforced;
 		this.rehearsed = rehearsed;
-		String rules = ((enforced != null) ? STOP.formatted(tagPatterns(enforced)) : "") + ((rehearsed != null)
+		this.rules = ((enforced != null) ? STOP.formatted(tagPatterns(enforced)) : "") + ((rehearsed != null)
 				? NOTE.formatted(tagPatterns(rehearsed), RehearsalNote.WRITER, quoted(notes)) : "");
-		// On one line, so that the script's line numbers stay.
-		this.prelude = PRELUDE.formatted(rules).replaceAll("\\s+", " ");
-	}
+		}
 
 	@SuppressWarnings("ReferenceEquality") // layouts reuse an unchanged ring
 	public boolean isFor(@Nullable HashRing enforced, @Nullable HashRing rehearsed) {
 		return this.enforced == enforced && this.rehearsed == rehearsed;
 	}
 
-	String prelude() {
-		return this.prelude;
+	String preludeFor(String script) {
+		String keyComesFirst = QUOTED_WORD.matcher(script)
+			.results()
+			.map((word) -> word.group(1))
+			.distinct()
+			.filter(RouteTable::hasOneKeyFirst)
+			.map((name) -> "['" + name + "'] = true")
+			.collect(Collectors.joining(", "));
+		// On one line, so that the script's line numbers stay.
+		return PRELUDE.formatted(this.rules, keyComesFirst).replaceAll("\\s+", " ");
 	}
 
 	/** Says in Lua where the ring finds a key's tag. */
