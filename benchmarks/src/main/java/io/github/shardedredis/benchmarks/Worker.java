@@ -144,11 +144,18 @@ public final class Worker {
 		// Many threads would leave the compiler no CPU, but some code runs only under
 		// many.
 		Load gentle = load.atMost(WARM_UP_CALLERS);
-		boolean compiling = causesCompilation(load);
+		boolean compiling = causesCompilation(load) || isStillCompiling();
 		while (compiling && System.nanoTime() - deadline < 0) {
-			compiling = causesCompilation(gentle) || causesCompilation(load);
+			compiling = causesCompilation(gentle) || causesCompilation(load) || isStillCompiling();
 		}
 		Jvm.awaitIdle();
+	}
+
+	// A compilation can take seconds, and its time is counted only when it ends.
+	private static boolean isStillCompiling() throws InterruptedException {
+		long began = System.nanoTime();
+		Jvm.awaitIdle();
+		return System.nanoTime() - began > WARM_UP_SLICE.toNanos() / 2;
 	}
 
 	private boolean causesCompilation(Load load) {
