@@ -3,9 +3,7 @@ package io.github.shardedredis.internal.execution;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.Arrays;
-import java.util.LinkedHashSet;
 import java.util.List;
-import java.util.Set;
 import java.util.concurrent.ThreadLocalRandom;
 import java.util.stream.Collectors;
 
@@ -36,20 +34,29 @@ record Keyspace(Targets targets, ReservedKeys reserved) {
 	private static final int MAX_DRAWS = 100;
 
 	Object keys(CommandArguments command) {
-		// A key may be on two shards, as while it moves.
-		Set<ByteBuffer> keys = new LinkedHashSet<>();
+		List<byte[]> keys = new ArrayList<>();
 		List<ShardSession> sessions = this.targets.sessions();
+		boolean distinct = this.targets.passes() == 1;
 		for (int pass = 0; pass < this.targets.passes(); pass++) {
 			List<@Nullable Object> replies = this.targets.send(command);
 			for (int i = 0; i < replies.size(); i++) {
+				String holder = sessions.get(i).name();
 				for (byte[] key : Replies.byteList(replies.get(i))) {
-					if (!this.reserved.contains(key) && this.targets.counts(pass, sessions.get(i).name(), key)) {
-						keys.add(ByteBuffer.wrap(key));
+					if (!this.reserved.contains(key) && this.targets.counts(pass, holder, key)) {
+						keys.add(key);
+						distinct = distinct && this.targets.layout().owner(key).equals(holder);
 					}
 				}
 			}
 		}
-		return keys.stream().map(ByteBuffer::array).collect(Collectors.toCollection(ArrayList::new));
+		// Only a key that moves or is misplaced can come twice, and a set is slow to
+		// build.
+		return distinct ? keys
+				: keys.stream()
+					.map(ByteBuffer::wrap)
+					.distinct()
+					.map(ByteBuffer::array)
+					.collect(Collectors.toCollection(ArrayList::new));
 	}
 
 	long[] sizes() {

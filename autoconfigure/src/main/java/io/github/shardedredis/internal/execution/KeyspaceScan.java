@@ -86,7 +86,7 @@ public final class KeyspaceScan {
 
 	/** A caller that works through the keys in batches then keeps all shards busy. */
 	private static List<byte[]> interleave(List<List<byte[]>> pages) {
-		List<byte[]> keys = new ArrayList<>();
+		List<byte[]> keys = new ArrayList<>(pages.stream().mapToInt(List::size).sum());
 		int longest = pages.stream().mapToInt(List::size).max().orElse(0);
 		for (int i = 0; i < longest; i++) {
 			for (List<byte[]> page : pages) {
