@@ -95,7 +95,7 @@ public class Resharder implements InitializingBean, DisposableBean {
 		Assert.isTrue(this.nodes.options().recorded(),
 				"Resharding needs the layout record. Set sharded.redis.layout-record: true");
 		this.progress = new Progress(this.runtime.keys());
-		this.driver = new Driver(this.tracker, this.tasks, this.runtime.workers(), this.progress);
+		this.driver = new Driver(this.tracker, this.tasks, this.runtime.workers(), this.progress, this::releaseWaiting);
 		this.autoStart = new AutoStart(this.nodes, this.tasks);
 		this.watcher.setDaemon(true);
 	}

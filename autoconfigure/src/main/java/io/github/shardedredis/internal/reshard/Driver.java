@@ -48,6 +48,9 @@ public final class Driver {
 
 	private final Progress progress;
 
+	/** Runs whenever this instance has stopped driving. */
+	private final Runnable afterwards;
+
 	private final AtomicBoolean driving = new AtomicBoolean();
 
 	private volatile boolean wanted;
@@ -59,11 +62,12 @@ public final class Driver {
 	 */
 	private volatile long warnedAt = -1;
 
-	public Driver(LayoutTracker tracker, ShardTasks tasks, Workers workers, Progress progress) {
+	public Driver(LayoutTracker tracker, ShardTasks tasks, Workers workers, Progress progress, Runnable afterwards) {
 		this.tracker = tracker;
 		this.tasks = tasks;
 		this.workers = workers;
 		this.progress = progress;
+		this.afterwards = afterwards;
 	}
 
 	/** Called a few times a second during a reshard. */
@@ -155,6 +159,7 @@ public final class Driver {
 		finally {
 			this.driving.set(false);
 		}
+		this.afterwards.run();
 	}
 
 	/** Ends early for a new layout, since callers may be waiting behind its fence. */
