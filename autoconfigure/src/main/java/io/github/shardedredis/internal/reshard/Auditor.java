@@ -51,7 +51,8 @@ public final class Auditor {
 			reader.read(shard, wire, owned);
 		};
 		this.tasks.forEach(shards,
-				(shard) -> new ShardScanner(this.tasks, this.layout.requiredRecord(), counter).run(shard));
+				(shard) -> new ShardScanner(this.tasks, this.layout.requiredRecord(), new Pace(shards.size()), counter)
+					.run(shard));
 		return new AuditReport(List.copyOf(findings.values()), deleting);
 	}
 

@@ -1,7 +1,6 @@
 package io.github.shardedredis.internal.reshard;
 
 import java.util.List;
-import java.util.concurrent.TimeUnit;
 
 import org.jspecify.annotations.Nullable;
 import redis.clients.jedis.exceptions.JedisConnectionException;
@@ -18,24 +17,11 @@ import io.github.shardedredis.internal.transport.Wire;
  */
 final class ShardScanner {
 
-	private static final List<Object> PAGE_SIZE = List.of("COUNT", 1000);
-
-	/**
-	 * More calls than this come from the application: a sweep makes a few for each batch.
-	 */
-	private static final long BUSY_CALLS_PER_SECOND = 4000;
-
-	/**
-	 * Beside a busy application, the scans of all shards together work for one part in so
-	 * many of the time.
-	 */
-	private static final int BUSY_SHARE = 4;
-
-	private static final long MAX_PAUSE_MILLIS = 500;
-
 	private final ShardTasks tasks;
 
 	private final LayoutRecord record;
+
+	private final Pace pace;
 
 	private final Reader reader;
 
@@ -43,9 +29,10 @@ final class ShardScanner {
 
 	private @Nullable String process;
 
-	ShardScanner(ShardTasks tasks, LayoutRecord record, Reader reader) {
+	ShardScanner(ShardTasks tasks, LayoutRecord record, Pace pace, Reader reader) {
 		this.tasks = tasks;
 		this.record = record;
+		this.pace = pace;
 		this.reader = reader;
 	}
 
@@ -67,9 +54,9 @@ final class ShardScanner {
 			// Callers would wait behind a fence for as long as this connection lasts.
 			this.tasks.requireCurrent(this.record);
 			long start = System.nanoTime();
-			long calls = this.tasks.calls();
 			try {
-				this.page = this.page.readNext(wire, PAGE_SIZE, this.tasks.reserved());
+				this.pace.look(wire);
+				this.page = this.page.readNext(wire, List.of("COUNT", this.pace.pageSize()), this.tasks.reserved());
 			}
 			catch (JedisConnectionException ex) {
 				if (first || found == null) {
@@ -78,11 +65,9 @@ final class ShardScanner {
 				return;
 			}
 			this.reader.read(shard, wire, this.page.keys());
-			long took = System.nanoTime() - start;
-			if (!this.page.last()
-					&& TimeUnit.SECONDS.toNanos(this.tasks.calls() - calls) > took * BUSY_CALLS_PER_SECOND) {
-				long pause = TimeUnit.NANOSECONDS.toMillis(took * (BUSY_SHARE * this.record.members().size() - 1));
-				Workers.pause(Math.min(pause, MAX_PAUSE_MILLIS));
+			long rest = this.pace.restMillis(System.nanoTime() - start);
+			if (rest > 0 && !this.page.last()) {
+				Workers.pause(rest);
 			}
 		}
 	}

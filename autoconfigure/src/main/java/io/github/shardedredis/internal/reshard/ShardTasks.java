@@ -110,9 +110,4 @@ public final class ShardTasks {
 		}
 	}
 
-	/** Returns how many calls this instance has made on all shards. */
-	long calls() {
-		return this.nodes.clients().stream().mapToLong((client) -> client.meters().calls()).sum();
-	}
-
 }

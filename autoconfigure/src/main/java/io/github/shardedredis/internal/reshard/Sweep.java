@@ -1,5 +1,7 @@
 package io.github.shardedredis.internal.reshard;
 
+import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CancellationException;
@@ -7,7 +9,6 @@ import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicReference;
 import java.util.concurrent.locks.LockSupport;
 import java.util.function.BooleanSupplier;
-import java.util.stream.Collectors;
 
 import org.jspecify.annotations.Nullable;
 import redis.clients.jedis.exceptions.JedisDataException;
@@ -68,8 +69,9 @@ public final class Sweep {
 	public void run() {
 		this.tasks.forEach(this.layout.live(), (source) -> {
 			try {
-				new ShardScanner(this.tasks, this.layout.requiredRecord(),
-						(shard, wire, page) -> move(this.active.session(shard), page))
+				Pace pace = new Pace(this.layout.live().size());
+				new ShardScanner(this.tasks, this.layout.requiredRecord(), pace,
+						(shard, wire, page) -> move(this.active.session(shard), page, pace))
 					.run(source);
 			}
 			catch (RuntimeException ex) {
@@ -80,12 +82,15 @@ public final class Sweep {
 		Replies.orThrow(this.stuck.get());
 	}
 
-	private void move(ShardSession source, List<byte[]> page) {
+	private void move(ShardSession source, List<byte[]> page, Pace pace) {
 		requireWanted();
-		Map<String, List<byte[]>> byTarget = page.stream()
-			.filter((key) -> this.layout.previousOwner(key).equals(source.name()))
-			.collect(Collectors.groupingBy(this.layout::owner));
-		byTarget.remove(source.name());
+		Map<String, List<byte[]>> byTarget = new HashMap<>();
+		for (byte[] key : page) {
+			String owner = this.layout.owner(key);
+			if (!owner.equals(source.name()) && this.layout.previousOwner(key).equals(source.name())) {
+				byTarget.computeIfAbsent(owner, (absent) -> new ArrayList<>()).add(key);
+			}
+		}
 		byTarget.forEach((target, keys) -> {
 			if (this.layout.isLost(target)) {
 				throw new LayoutException(
@@ -95,7 +100,9 @@ public final class Sweep {
 			}
 			int done = 0;
 			while (done < keys.size()) {
+				long start = System.nanoTime();
 				int count = awaitTurn(keys.size() - done);
+				pace.waited(System.nanoTime() - start);
 				move(source, this.active.session(target), keys.subList(done, done + count));
 				done += count;
 			}
