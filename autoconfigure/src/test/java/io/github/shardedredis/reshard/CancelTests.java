@@ -20,7 +20,6 @@ import io.github.shardedredis.internal.shard.Handshake;
 import io.github.shardedredis.internal.shard.ShardClient;
 import io.github.shardedredis.internal.transport.Wire;
 import io.github.shardedredis.reshard.ReshardStatus.Stage;
-import io.github.shardedredis.shard.ShardState;
 import io.github.shardedredis.shard.ShardUnavailableException;
 import io.github.shardedredis.topology.LayoutException;
 import io.github.shardedredis.topology.Phase;
@@ -103,11 +102,6 @@ class CancelTests extends ReshardFixture {
 		result(app.resharder().cancel());
 		assertBack(app);
 		server(TARGET).restart();
-		eventually().until(() -> app.instance()
-			.factory()
-			.getShardStatuses()
-			.stream()
-			.allMatch((shard) -> shard.state() == ShardState.UP));
 		eventually().until(() -> app.resharder().plan().obstacles().isEmpty());
 		result(app.resharder().start());
 		assertIntact(app);

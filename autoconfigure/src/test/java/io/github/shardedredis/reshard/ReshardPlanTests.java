@@ -18,6 +18,7 @@ import redis.clients.jedis.Jedis;
 import io.github.shardedredis.Instance;
 import io.github.shardedredis.reshard.ReshardStatus.Stage;
 import io.github.shardedredis.ring.Shard;
+import io.github.shardedredis.shard.ShardState;
 import io.github.shardedredis.test.RedisServer;
 import io.github.shardedredis.test.Relay;
 import io.github.shardedredis.topology.LayoutException;
@@ -205,6 +206,18 @@ class ReshardPlanTests extends ReshardFixture {
 			on(shard, (client) -> client.aclSetUser("default", "+" + command));
 		})));
 		assertThat(app.resharder().plan().obstacles()).isEmpty();
+	}
+
+	@Test
+	void startsOnAShardThatHasOnlyJustReturned() throws Exception {
+		// The first shard by name holds the reshard's progress.
+		App app = app(Instance.of(this.servers.subList(0, 2)).node("first-by-name", server(TARGET)));
+		server(TARGET).stop();
+		eventually().until(() -> app.instance().factory().getShardStatuses(),
+				(shards) -> shards.stream().anyMatch((shard) -> shard.state() == ShardState.DOWN));
+		server(TARGET).restart();
+		result(app.resharder().start());
+		assertIntact(app);
 	}
 
 	@Test

@@ -11,6 +11,7 @@ import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ConcurrentSkipListMap;
 import java.util.concurrent.ConcurrentSkipListSet;
+import java.util.concurrent.TimeUnit;
 import java.util.function.Consumer;
 import java.util.function.Function;
 import java.util.function.Predicate;
@@ -40,6 +41,7 @@ import io.github.shardedredis.reshard.ReshardOptions;
 import io.github.shardedredis.reshard.ReshardPlan;
 import io.github.shardedredis.reshard.ReshardPlan.Move;
 import io.github.shardedredis.ring.HashRing;
+import io.github.shardedredis.shard.ShardState;
 
 /**
  * Finds what would make a reshard unsafe, or stall it, while nothing has changed yet.
@@ -48,6 +50,11 @@ public final class Preflight {
 
 	/** A connection that is still logging in has no name yet. */
 	private static final long NAMING_MILLIS = 200;
+
+	/** A shard that is down is probed several times in this. */
+	private static final long PROBE_NANOS = TimeUnit.SECONDS.toNanos(1);
+
+	private static final long POLL_MILLIS = 10;
 
 	private static final int MAX_NAMED_CLIENTS = 10;
 
@@ -138,10 +145,12 @@ public final class Preflight {
 	}
 
 	private void weigh(String from, Wire wire, List<byte[]> page, Immovables immovables, boolean all) {
-		Map<String, List<byte[]>> byOwner = page.stream()
-			.collect(Collectors.groupingBy((key) -> this.target.shardFor(key).name()));
-		if (!all) {
-			byOwner.remove(from);
+		Map<String, List<byte[]>> byOwner = new HashMap<>();
+		for (byte[] key : page) {
+			String to = this.target.shardFor(key).name();
+			if (all || !to.equals(from)) {
+				byOwner.computeIfAbsent(to, (absent) -> new ArrayList<>()).add(key);
+			}
 		}
 		byOwner.forEach((to, keys) -> {
 			long[] sizes = ValueCopier.sizes(wire, keys);
@@ -177,6 +186,7 @@ public final class Preflight {
 
 	private Server inspect(ShardClient client, Wire wire) {
 		tryCommands(wire);
+		awaitBreaker(client);
 		List<ListedClient> peers = ListedClient.listedBy(wire);
 		checkStrangers(client, wire, peers);
 		checkInstances(peers);
@@ -186,6 +196,19 @@ public final class Preflight {
 				(limit > 0) ? limit : Long.MAX_VALUE, Long.parseLong(info.getOrDefault("used_memory", "0")),
 				Integer.parseInt(info.getOrDefault("number_of_libraries", "-1")),
 				Replies.bytes(wire.call(Commands.eval(SAMPLE_DUMP, List.of(this.tasks.reserved().scratch(0))))));
+	}
+
+	/**
+	 * A server that has just returned answers the checks before a probe has closed its
+	 * breaker, which the later steps go through.
+	 */
+	private static void awaitBreaker(ShardClient client) {
+		long deadline = System.nanoTime() + client.timeoutNanos() + PROBE_NANOS;
+		boolean waiting = true;
+		while (waiting && client.state() == ShardState.DOWN) {
+			waiting = System.nanoTime() - deadline < 0 && Workers.pause(POLL_MILLIS);
+		}
+		client.requireAvailable();
 	}
 
 	/**
