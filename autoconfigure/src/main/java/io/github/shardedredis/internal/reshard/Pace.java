@@ -24,11 +24,6 @@ final class Pace {
 	 */
 	private static final int BUSY_SHARE = 4;
 
-	private static final int PAGE_SIZE = 2000;
-
-	/** Callers wait while the server works on a page. */
-	private static final int BUSY_PAGE_SIZE = 200;
-
 	private static final long MAX_REST_MILLIS = 500;
 
 	private static final long LOOK_NANOS = TimeUnit.MILLISECONDS.toNanos(20);
@@ -78,10 +73,6 @@ final class Pace {
 			.filter((line) -> !OWN_COMMANDS.contains(line.group(1)))
 			.mapToLong((line) -> Long.parseLong(line.group(2)))
 			.sum();
-	}
-
-	int pageSize() {
-		return this.busy ? BUSY_PAGE_SIZE : PAGE_SIZE;
 	}
 
 	/** Notes that the work on this page has stood still, which counts as rest. */

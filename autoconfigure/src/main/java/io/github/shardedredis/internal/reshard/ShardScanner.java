@@ -17,6 +17,8 @@ import io.github.shardedredis.internal.transport.Wire;
  */
 final class ShardScanner {
 
+	private static final List<Object> PAGE_SIZE = List.of("COUNT", 1000);
+
 	private final ShardTasks tasks;
 
 	private final LayoutRecord record;
@@ -56,7 +58,7 @@ final class ShardScanner {
 			long start = System.nanoTime();
 			try {
 				this.pace.look(wire);
-				this.page = this.page.readNext(wire, List.of("COUNT", this.pace.pageSize()), this.tasks.reserved());
+				this.page = this.page.readNext(wire, PAGE_SIZE, this.tasks.reserved());
 			}
 			catch (JedisConnectionException ex) {
 				if (first || found == null) {

@@ -34,15 +34,12 @@ class PaceTests {
 	private final Pace pace = new Pace(2);
 
 	@Test
-	void restsAndTakesSmallPagesWhileAnyClientKeepsTheShardBusy() throws InterruptedException {
+	void restsWhileAnyClientKeepsTheShardBusy() throws InterruptedException {
 		look(this.server, this.pace);
-		int pageSize = this.pace.pageSize();
 		makeBusy();
 		assertThat(this.pace.restMillis(PAGE_NANOS)).isEqualTo(70);
-		assertThat(this.pace.pageSize()).isLessThan(pageSize);
 		look(this.server, this.pace);
 		assertThat(this.pace.restMillis(PAGE_NANOS)).isZero();
-		assertThat(this.pace.pageSize()).isEqualTo(pageSize);
 	}
 
 	@Test
