@@ -5,6 +5,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.TreeMap;
+import java.util.concurrent.TimeUnit;
 import java.util.function.Predicate;
 import java.util.stream.Stream;
 
@@ -24,6 +25,9 @@ import io.github.shardedredis.topology.Phase;
  */
 final class Advice {
 
+	/** A refusal is of the past, so it stays only until it has been read. */
+	private static final long REFUSAL_NANOS = TimeUnit.SECONDS.toNanos(10);
+
 	private final ShardedRedisConnectionFactory factory;
 
 	private final Resharder resharder;
@@ -32,6 +36,9 @@ final class Advice {
 
 	/** The resharder repeats a problem until its next try, even if it is mended. */
 	private volatile @Nullable String mended;
+
+	/** When there was last no refusal to show. */
+	private volatile long unrefusedAt = System.nanoTime();
 
 	Advice(ShardedRedisConnectionFactory factory, Resharder resharder, Set<String> frozen) {
 		this.factory = factory;
@@ -45,6 +52,7 @@ final class Advice {
 
 	void reshardStarted() {
 		this.mended = null;
+		this.unrefusedAt = System.nanoTime();
 	}
 
 	/** Returns what is wrong now, if anything. */
@@ -59,8 +67,12 @@ final class Advice {
 
 	private Optional<String> reshardProblem() {
 		ReshardStatus status = this.resharder.status();
+		if (status.problem() == null || isRunning(status)) {
+			this.unrefusedAt = System.nanoTime();
+		}
+		boolean recent = System.nanoTime() - this.unrefusedAt < REFUSAL_NANOS;
 		return Optional.ofNullable(status.problem())
-			.filter((problem) -> !problem.equals(this.mended))
+			.filter((problem) -> recent && !problem.equals(this.mended))
 			.map((problem) -> isRunning(status) ? problem : "The last reshard was refused. " + problem);
 	}
 

@@ -292,15 +292,15 @@ class RingPageTests {
 		}
 
 		@Test
-		void showsTheLibrarysRefusalUntilTheNextTry() throws Exception {
+		void showsTheLibrarysRefusalForAWhile() throws Exception {
 			try (Jedis spare = new Jedis(HostAndPort.from(this.browser.find("[data-shard=e] .location").getText()))) {
 				spare.set("junk", "1");
 				this.browser.press("Add shard e");
 				this.browser.awaitText("#problem", "The last reshard was refused. .+");
 				spare.del("junk");
 			}
-			restoreFirstRing();
 			this.browser.awaitText("#problem", "");
+			restoreFirstRing();
 		}
 
 		@Test
