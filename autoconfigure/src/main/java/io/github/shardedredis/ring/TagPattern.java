@@ -102,7 +102,8 @@ final class TagPattern {
 	}
 
 	private static boolean standsAt(byte[] literal, byte[] key, int at) {
-		return at + literal.length <= key.length && Arrays.equals(key, at, at + literal.length, literal, 0, literal.length);
+		return at + literal.length <= key.length
+				&& Arrays.equals(key, at, at + literal.length, literal, 0, literal.length);
 	}
 
 	/** Where a brace stands: in which literal, and after how many of its bytes. */

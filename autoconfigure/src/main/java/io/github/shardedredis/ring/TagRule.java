@@ -91,8 +91,8 @@ enum TagRule {
 	}
 
 	/**
-	 * Return 0 if no byte of a word is the wanted one, or else a number whose lowest set bit
-	 * lies in the first such byte.
+	 * Return 0 if no byte of a word is the wanted one, or else a number whose lowest set
+	 * bit lies in the first such byte.
 	 */
 	private static long matches(long word, char wanted) {
 		long zeroWhereEqual = word ^ (wanted * 0x0101010101010101L);

@@ -26,6 +26,7 @@ import org.springframework.data.redis.core.ScanOptions;
 import redis.clients.jedis.Jedis;
 import redis.clients.jedis.util.SafeEncoder;
 
+import io.github.shardedredis.Capabilities;
 import io.github.shardedredis.shard.ShardUnavailableException;
 import io.github.shardedredis.test.Relay;
 
@@ -140,7 +141,7 @@ class PipelineTests extends ThreeShards {
 		usePoolsOfOne(autoPipelining);
 		String list = "{" + this.a + "}list";
 		String stream = "{" + this.a + "}stream";
-		boolean hasBlmpop = !server(0).info("server").contains("redis_version:6.");
+		boolean hasBlmpop = Capabilities.knows(server(0), "BLMPOP");
 		List<Future<Object>> waiters = Stream
 			.<Callable<Object>>of(() -> this.redis.opsForList().leftPop(list, PATIENCE), () -> raw("blpop", list, "0"),
 					() -> hasBlmpop ? raw("BLMPOP", "0", "1", list, "LEFT") : raw("BLPOP", list, "0"),

@@ -12,8 +12,8 @@ import org.junit.jupiter.api.Test;
 import org.springframework.data.redis.core.HashOperations;
 import org.springframework.util.unit.DataSize;
 import redis.clients.jedis.Jedis;
-import redis.clients.jedis.Protocol;
 
+import io.github.shardedredis.Capabilities;
 import io.github.shardedredis.test.RedisServer;
 
 import static org.assertj.core.api.Assertions.assertThat;
@@ -38,7 +38,7 @@ class FieldExpiryTests {
 
 	@Test
 	void servesNoFieldAfterItsTimeToLive() throws InterruptedException {
-		assumeThat(expiresFields(this.other)).as("HPTTL").isTrue();
+		assumeThat(Capabilities.knows(this.other, "HPTTL")).as("HPTTL").isTrue();
 		try (Gate gate = new Gate(this.server.address());
 				CachingInstance instance = new CachingInstance(List.of(gate.address()), DataSize.ofMegabytes(64),
 						Duration.ofHours(1), Duration.ofSeconds(20))) {
@@ -72,7 +72,7 @@ class FieldExpiryTests {
 
 	@Test
 	void hashesAreReadDirectlyIfTheirTimesToLiveAreDenied() {
-		assumeThat(expiresFields(this.other)).as("HPTTL").isTrue();
+		assumeThat(Capabilities.knows(this.other, "HPTTL")).as("HPTTL").isTrue();
 		this.other.hset("c:hash", "a", "1");
 		this.other.aclSetUser("default", "-hpttl");
 		try (CachingInstance instance = CachingInstance.on(Duration.ofHours(1), this.server.address())) {
@@ -83,10 +83,6 @@ class FieldExpiryTests {
 			}
 			assertThat(instance.count("hits")).isEqualTo(hits);
 		}
-	}
-
-	static boolean expiresFields(Jedis client) {
-		return ((List<?>) client.sendCommand(Protocol.Command.COMMAND, "INFO", "HPTTL")).get(0) != null;
 	}
 
 }

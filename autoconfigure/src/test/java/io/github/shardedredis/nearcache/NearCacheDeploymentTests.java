@@ -21,6 +21,7 @@ import org.springframework.data.redis.repository.configuration.EnableRedisReposi
 import org.springframework.data.repository.CrudRepository;
 import redis.clients.jedis.Jedis;
 
+import io.github.shardedredis.Capabilities;
 import io.github.shardedredis.autoconfigure.ManualPage;
 import io.github.shardedredis.autoconfigure.Runners;
 import io.github.shardedredis.reshard.ReshardOptions;
@@ -169,7 +170,7 @@ class NearCacheDeploymentTests {
 		List<String> blocks = ManualPage.of("near-cache.md").blocks("acl");
 		Stream
 			.concat(Stream.of(ManualPage.of("failures.md").blocks("acl").get(0)),
-					blocks.stream().limit(FieldExpiryTests.expiresFields(this.other) ? 2 : 1))
+					blocks.stream().limit(Capabilities.knows(this.other, "HPTTL") ? 2 : 1))
 			.forEach((block) -> rules.addAll(List.of(block.strip().split("\\s+"))));
 		this.other.aclSetUser("app", rules.toArray(String[]::new));
 		this.other.hset("c:hash", "a", "1");

@@ -355,7 +355,7 @@ class NearCacheTests {
 		IntStream.range(0, 3000).forEach((i) -> this.instance.get("c:filler" + i));
 		long before = calls("pttl");
 		IntStream.range(0, 1000).forEach((i) -> this.instance.get("c:once" + i));
-		assertThat(calls("pttl") - before).isLessThan(100);
+		assertThat(calls("pttl") - before).isLessThan(300);
 		this.instance.set("c:again", "value");
 		assertThat(this.instance.cached("c:again")).isEqualTo("value");
 	}

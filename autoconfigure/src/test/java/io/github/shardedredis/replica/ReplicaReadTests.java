@@ -240,6 +240,22 @@ class ReplicaReadTests extends ReplicaFixture {
 	}
 
 	@Test
+	void readThatAFullNearCacheTurnsAwayGoesToThePrimary() {
+		ShardedRedisConnectionFactory factory = factory(LayoutOptions.DEFAULTS, node("a", this.primary, this.replica));
+		factory.setNearCache(new NearCacheOptions(List.of("feed:near"), DataSize.ofMegabytes(1), HOUR));
+		App app = app(HOUR, factory);
+		app.awaitReadFrom(this.replica, "feed:1", null);
+		this.replica.pause();
+		for (int i = 0; i < 3000; i++) {
+			app.get("feed:near-filler" + i);
+		}
+
+		on(this.primary, (client) -> client.set("feed:near", "new"));
+
+		assertThat(app.get("feed:near")).isEqualTo("new");
+	}
+
+	@Test
 	void restartedFactoryReadsReplicasAgainAndLeavesNoConnection() {
 		App app = serving();
 

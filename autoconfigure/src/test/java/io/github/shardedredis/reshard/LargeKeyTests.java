@@ -21,6 +21,7 @@ import org.springframework.data.redis.connection.RedisPipelineException;
 import redis.clients.jedis.Jedis;
 import redis.clients.jedis.util.SafeEncoder;
 
+import io.github.shardedredis.Capabilities;
 import io.github.shardedredis.Instance;
 import io.github.shardedredis.reshard.ReshardStatus.Stage;
 import io.github.shardedredis.ring.Shard;
@@ -230,7 +231,7 @@ class LargeKeyTests extends ReshardFixture {
 
 	@Test
 	void fieldsKeepTheirDeadlines() throws Exception {
-		assumeThat(on(TARGET, (client) -> SampleValues.knows(client, "HPEXPIRE")).booleanValue()).as("HPEXPIRE")
+		assumeThat(on(TARGET, (client) -> Capabilities.knows(client, "HPEXPIRE")).booleanValue()).as("HPEXPIRE")
 			.isTrue();
 		String key = movingKey("hash");
 		long deadline = System.currentTimeMillis() + 600_000;

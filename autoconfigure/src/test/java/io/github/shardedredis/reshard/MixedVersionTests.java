@@ -10,6 +10,7 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import redis.clients.jedis.Jedis;
 
+import io.github.shardedredis.Capabilities;
 import io.github.shardedredis.ring.Shard;
 import io.github.shardedredis.test.RedisServer;
 
@@ -72,11 +73,11 @@ class MixedVersionTests extends ReshardFixture {
 	@Test
 	void fieldThatExpiresKeepsItsTtlOrIsNamed(@TempDir Path directory) throws Exception {
 		App app = startMigration(directory);
-		assumeThat(on(TARGET, (client) -> SampleValues.knows(client, "HPEXPIRE")).booleanValue()).as("HPEXPIRE")
+		assumeThat(on(TARGET, (client) -> Capabilities.knows(client, "HPEXPIRE")).booleanValue()).as("HPEXPIRE")
 			.isTrue();
 		String key = movingKey("hash");
 		on(oldOwner(key), (client) -> List.of(client.hset(key, "f", "v"), client.hexpire(key, 600, "f")));
-		if (onOther((client) -> SampleValues.knows(client, "HPEXPIRE"))) {
+		if (onOther((client) -> Capabilities.knows(client, "HPEXPIRE"))) {
 			result(app.resharder().start());
 			assertThat(onOther((client) -> client.httl(key, "f")).get(0)).isBetween(500L, 601L);
 		}

@@ -23,6 +23,7 @@ import redis.clients.jedis.params.SetParams;
 import redis.clients.jedis.params.XReadGroupParams;
 import redis.clients.jedis.util.SafeEncoder;
 
+import io.github.shardedredis.Capabilities;
 import io.github.shardedredis.Instance;
 import io.github.shardedredis.internal.shard.Workers;
 import io.github.shardedredis.internal.transport.Replies;
@@ -223,7 +224,7 @@ class ReshardContentTests extends ReshardFixture {
 	}
 
 	private long deadlineOn(String shard, byte[] key) {
-		assumeThat(on(shard, (client) -> SampleValues.knows(client, "PEXPIRETIME")).booleanValue()).as("Redis 7")
+		assumeThat(on(shard, (client) -> Capabilities.knows(client, "PEXPIRETIME")).booleanValue()).as("Redis 7")
 			.isTrue();
 		return on(shard, (client) -> client.pexpireTime(key));
 	}

@@ -15,6 +15,7 @@ import org.springframework.data.redis.connection.RedisScriptingCommands;
 import org.springframework.data.redis.connection.ReturnType;
 import redis.clients.jedis.Jedis;
 
+import io.github.shardedredis.Capabilities;
 import io.github.shardedredis.Instance;
 import io.github.shardedredis.reshard.ReshardStatus.Stage;
 import io.github.shardedredis.ring.Shard;
@@ -179,7 +180,7 @@ class ReshardPlanTests extends ReshardFixture {
 
 	@Test
 	void newShardGetsTheFunctions() throws Exception {
-		assumeThat(on(TARGET, (client) -> SampleValues.knows(client, "FUNCTION")).booleanValue()).as("FUNCTION")
+		assumeThat(on(TARGET, (client) -> Capabilities.knows(client, "FUNCTION")).booleanValue()).as("FUNCTION")
 			.isTrue();
 		BEFORE.shards()
 			.forEach((shard) -> on(shard.name(), (client) -> client
@@ -198,7 +199,7 @@ class ReshardPlanTests extends ReshardFixture {
 				List.of("hgetall"));
 		SoftAssertions.assertSoftly((softly) -> needs.forEach((shard, commands) -> commands.forEach((command) -> {
 			// Redis 6.2 cannot deny a subcommand.
-			if (!on(shard, (client) -> SampleValues.knows(client, command))) {
+			if (!on(shard, (client) -> Capabilities.knows(client, command))) {
 				return;
 			}
 			on(shard, (client) -> client.aclSetUser("default", "-" + command));

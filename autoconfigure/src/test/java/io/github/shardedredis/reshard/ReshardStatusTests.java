@@ -9,6 +9,7 @@ import org.junit.jupiter.api.extension.ExtendWith;
 import org.springframework.boot.test.system.CapturedOutput;
 import org.springframework.boot.test.system.OutputCaptureExtension;
 
+import io.github.shardedredis.Capabilities;
 import io.github.shardedredis.reshard.ReshardStatus.Stage;
 
 import static org.assertj.core.api.Assertions.assertThat;
@@ -22,7 +23,7 @@ class ReshardStatusTests extends ReshardFixture {
 
 	@Test
 	void autoStartSaysWhyItCannotStart(CapturedOutput log) {
-		assumeThat(on("shard-1", (client) -> SampleValues.knows(client, "client|list")).booleanValue())
+		assumeThat(on("shard-1", (client) -> Capabilities.knows(client, "client|list")).booleanValue())
 			.as("ACL rules for subcommands")
 			.isTrue();
 		on("shard-1", (client) -> client.aclSetUser("default", "-client|list"));

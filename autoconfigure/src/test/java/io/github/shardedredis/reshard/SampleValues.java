@@ -5,7 +5,6 @@ import java.util.ArrayList;
 import java.util.List;
 
 import redis.clients.jedis.Jedis;
-import redis.clients.jedis.Protocol;
 import redis.clients.jedis.util.SafeEncoder;
 
 /**
@@ -82,10 +81,6 @@ final class SampleValues {
 
 	static Object send(Jedis client, String command, String... arguments) {
 		return SafeEncoder.encodeObject(client.sendCommand(() -> SafeEncoder.encode(command), arguments));
-	}
-
-	static boolean knows(Jedis client, String command) {
-		return ((List<?>) client.sendCommand(Protocol.Command.COMMAND, "INFO", command)).get(0) != null;
 	}
 
 }

@@ -1,5 +1,6 @@
 package io.github.shardedredis.internal.cache;
 
+import java.util.Arrays;
 import java.util.concurrent.TimeUnit;
 
 /**
@@ -12,18 +13,28 @@ final class Doorkeeper {
 
 	private static final int MAX_KEYS = 1 << 24;
 
-	/** The hashes of keys that were missed. A race costs one miss more or less. */
-	private final int[] missed;
+	/** So few of the bits are ever set that one key seldom passes for another. */
+	private static final int BITS_PER_KEY = 16;
+
+	private final int keys;
+
+	// Callers race on these two, which costs a miss more or less.
+
+	/** A bit for each key that was missed, by its hash. */
+	private final long[] missed;
+
+	private int count;
 
 	private volatile long evictedAt = System.nanoTime() - FULL_NANOS;
 
-	/** Remembers about so many keys. */
+	/** Remembers so many keys, and then starts afresh. */
 	Doorkeeper(long keys) {
-		this.missed = new int[(int) Math.max(1, Math.min(keys, MAX_KEYS))];
+		this.keys = (int) Math.min(keys, MAX_KEYS);
+		this.missed = new long[this.keys * BITS_PER_KEY / Long.SIZE + 1];
 	}
 
 	long bytes() {
-		return (long) Integer.BYTES * this.missed.length;
+		return (long) Long.BYTES * this.missed.length;
 	}
 
 	/** The cache counts as full for a while after it has had to make room. */
@@ -32,10 +43,17 @@ final class Doorkeeper {
 	}
 
 	boolean admits(Bytes key, long now) {
-		int at = Math.floorMod(key.hashCode(), this.missed.length);
-		boolean known = this.missed[at] == key.hashCode();
-		this.missed[at] = key.hashCode();
-		return known || now - this.evictedAt >= FULL_NANOS;
+		int bit = Math.floorMod(key.hashCode(), this.missed.length * Long.SIZE);
+		long mask = 1L << (bit % Long.SIZE);
+		if ((this.missed[bit / Long.SIZE] & mask) != 0) {
+			return true;
+		}
+		if (++this.count > this.keys) {
+			this.count = 0;
+			Arrays.fill(this.missed, 0);
+		}
+		this.missed[bit / Long.SIZE] |= mask;
+		return now - this.evictedAt >= FULL_NANOS;
 	}
 
 }

@@ -161,7 +161,7 @@ final class AsyncCommand {
 	/** Sends the prepared calls, and hands a task over when all have been answered. */
 	void send(List<AsyncCall> prepared, Deliveries deliveries, Runnable answered) {
 		this.calls = prepared;
-		deliveries.send(prepared, new Gathering(prepared.size(), deliveries, keepAndRun(answered)));
+		deliveries.send(prepared, new Gathering(prepared.size(), deliveries, keepAndRun(answered))::part);
 	}
 
 	private Consumer<@Nullable Object[]> keepAndRun(Runnable answered) {

@@ -84,7 +84,7 @@ final class AsyncRead {
 				// key.
 				int count = request.commands().size();
 				deliveries.send(this.calls.subList(sent, sent + count),
-						new Gathering(count, deliveries, (all) -> outcome.accept(request.reader().apply(all))));
+						new Gathering(count, deliveries, (all) -> outcome.accept(request.reader().apply(all)))::part);
 				sent += count;
 			}
 			else if (part instanceof Shortcut.Shared shared) {

@@ -11,12 +11,15 @@ import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicReference;
+import java.util.function.Consumer;
+import java.util.function.IntFunction;
 
 import org.apache.commons.logging.Log;
 import org.apache.commons.logging.LogFactory;
 import org.jspecify.annotations.Nullable;
 
 import io.github.shardedredis.internal.shard.AsyncCall;
+import io.github.shardedredis.internal.shard.Pacer;
 import io.github.shardedredis.internal.shard.Workers;
 
 /**
@@ -24,8 +27,8 @@ import io.github.shardedredis.internal.shard.Workers;
  * them in order, so a batch of replies costs one wake-up. If a callback holds that thread
  * up, it is left to it, and another thread takes over the rest.
  * <p>
- * With no callback to run, that thread does a lone command's I/O, which saves two changes
- * of thread. It gives up its turn first, so a silent shard holds up no callback.
+ * With no callback to run, that thread does the I/O of a {@link LoneCommand}. It gives up
+ * its turn first, so a silent shard holds up no callback.
  */
 public final class Deliveries implements Executor {
 
@@ -42,11 +45,9 @@ public final class Deliveries implements Executor {
 	/** The turn that may take callbacks from the queue, if one is under way. */
 	private final AtomicReference<@Nullable Turn> current = new AtomicReference<>();
 
-	/** The command whose I/O the turn is to do when its callback returns. */
-	private final AtomicReference<@Nullable List<AsyncCall>> lone = new AtomicReference<>();
+	private final LoneCommand lone = new LoneCommand();
 
-	/** The thread that is doing such I/O. It looks for callbacks afterwards. */
-	private final AtomicReference<@Nullable Thread> leader = new AtomicReference<>();
+	private final Pacer pacer = new Pacer();
 
 	private final AtomicBoolean watching = new AtomicBoolean();
 
@@ -68,57 +69,35 @@ public final class Deliveries implements Executor {
 	}
 
 	/** Sends the parts of one command, and neither waits nor throws. */
-	void send(List<AsyncCall> parts, Gathering replies) {
-		boolean alone = true;
+	void send(List<AsyncCall> parts, IntFunction<Consumer<@Nullable Object>> onReply) {
 		for (int i = 0; i < parts.size(); i++) {
-			alone &= parts.get(i).enqueue(replies.part(i));
+			parts.get(i).enqueue(this.pacer, onReply.apply(i));
 		}
-		if (alone && isIdle() && this.lone.compareAndSet(null, parts)) {
+		if (isIdle() && this.lone.offer(parts)) {
 			ensureTurn();
 		}
 		else {
-			parts.forEach(AsyncCall::delegate);
+			AsyncCall.delegate(parts);
 		}
+	}
+
+	Pacer pacer() {
+		return this.pacer;
 	}
 
 	@SuppressWarnings("ReferenceEquality")
 	private boolean isIdle() {
 		Turn turn = this.current.get();
-		return (turn == null || turn.thread == Thread.currentThread()) && this.queue.isEmpty()
-				&& this.leader.get() == null;
-	}
-
-	private void delegateLone() {
-		List<AsyncCall> parts = (this.lone.get() != null) ? this.lone.getAndSet(null) : null;
-		if (parts != null) {
-			parts.forEach(AsyncCall::delegate);
-		}
-	}
-
-	private void leadLone() {
-		if (!this.leader.compareAndSet(null, Thread.currentThread())) {
-			delegateLone();
-			return;
-		}
-		try {
-			List<AsyncCall> parts = this.lone.getAndSet(null);
-			if (parts != null) {
-				parts.forEach(AsyncCall::write);
-				parts.forEach(AsyncCall::read);
-			}
-		}
-		finally {
-			this.leader.set(null);
-		}
+		return (turn == null || turn.thread == Thread.currentThread()) && this.queue.isEmpty();
 	}
 
 	private boolean hasWork() {
-		return !this.queue.isEmpty() || this.lone.get() != null;
+		return !this.queue.isEmpty() || this.lone.isWaiting();
 	}
 
-	@SuppressWarnings("ReferenceEquality")
 	private void ensureTurn() {
-		if (this.current.get() == null && this.leader.get() != Thread.currentThread()) {
+		// The lone command's thread looks for callbacks when it is done.
+		if (this.current.get() == null && !this.lone.isOnThisThread()) {
 			replace(null);
 		}
 		ensureWatched();
@@ -146,7 +125,7 @@ public final class Deliveries implements Executor {
 		do {
 			Runnable head = this.queue.peek();
 			Workers.pause(PATIENCE_MILLIS);
-			delegateLone();
+			this.lone.delegate();
 			if (head != null && head == this.queue.peek()) {
 				replace(this.current.get());
 			}
@@ -171,7 +150,7 @@ public final class Deliveries implements Executor {
 				if (!current.compareAndSet(this, null)) {
 					return;
 				}
-				leadLone();
+				Deliveries.this.lone.exchange();
 			}
 			while (hasWork() && current.compareAndSet(null, this));
 		}
@@ -182,7 +161,7 @@ public final class Deliveries implements Executor {
 				return false;
 			}
 			Deliveries.this.size.decrementAndGet();
-			delegateLone();
+			Deliveries.this.lone.delegate();
 			try {
 				callback.run();
 			}

@@ -1,12 +1,9 @@
 package io.github.shardedredis.internal.execution;
 
-import java.util.concurrent.Executor;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Consumer;
 
 import org.jspecify.annotations.Nullable;
-
-import io.github.shardedredis.internal.shard.Pacer;
 
 /**
  * Collects replies from any threads, and has them delivered when the last has come.
@@ -17,13 +14,13 @@ final class Gathering implements Runnable {
 
 	private final AtomicInteger unanswered;
 
-	private final Executor deliveries;
+	private final Deliveries deliveries;
 
 	private final Consumer<@Nullable Object[]> onAll;
 
 	private long answeredAt;
 
-	Gathering(int parts, Executor deliveries, Consumer<@Nullable Object[]> onAll) {
+	Gathering(int parts, Deliveries deliveries, Consumer<@Nullable Object[]> onAll) {
 		this.replies = new Object[parts];
 		this.unanswered = new AtomicInteger(parts);
 		this.deliveries = deliveries;
@@ -43,7 +40,7 @@ final class Gathering implements Runnable {
 
 	@Override
 	public void run() {
-		Pacer.SHARED.resumed(this.answeredAt);
+		this.deliveries.pacer().resumed(this.answeredAt);
 		this.onAll.accept(this.replies);
 	}
 

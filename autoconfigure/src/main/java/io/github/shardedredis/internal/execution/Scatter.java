@@ -81,7 +81,7 @@ final class Scatter {
 		lanes.sort(Comparator.comparing((lane) -> lane.session.name()));
 		try {
 			lanes.forEach(Lane::enqueue);
-			ShardSession.gather();
+			QueuedCommands.gather();
 		}
 		finally {
 			lanes.forEach(Lane::flush);

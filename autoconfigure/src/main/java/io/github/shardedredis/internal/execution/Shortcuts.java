@@ -16,8 +16,8 @@ import io.github.shardedredis.internal.routing.Plan;
 import io.github.shardedredis.internal.shard.StaleRouteException;
 
 /**
- * Finds who may answer a read before its primary is asked: the near cache, and then a
- * replica.
+ * Finds who may answer a read before its primary is asked: the near cache, or else a
+ * replica. What the cache covers never goes to a replica, which may be further behind.
  */
 final class Shortcuts {
 
@@ -49,10 +49,7 @@ final class Shortcuts {
 		}
 		if (cache != null && cache.canAnswer(command)) {
 			Object reply = cache.lookUp(command);
-			Shortcut shortcut = (reply != Miss.INSTANCE) ? new Shortcut.Known(reply) : fill(cache, command);
-			if (shortcut != null) {
-				return shortcut;
-			}
+			return (reply != Miss.INSTANCE) ? new Shortcut.Known(reply) : fill(cache, command);
 		}
 		ReplicaReads replicas = this.writes.replicas();
 		return (replicas != null) ? onReplica(replicas, active, command, replicas.keysOf(command)) : null;
@@ -69,10 +66,7 @@ final class Shortcuts {
 		}
 		if (cache != null && cache.canAnswer(command)) {
 			Object reply = cache.lookUp(command);
-			reply = (reply != Miss.INSTANCE) ? reply : await(fill(cache, command));
-			if (reply != Miss.INSTANCE) {
-				return reply;
-			}
+			return (reply != Miss.INSTANCE) ? reply : await(fill(cache, command));
 		}
 		ReplicaReads replicas = this.writes.replicas();
 		if (replicas == null) {

@@ -125,7 +125,7 @@ public final class ScriptGuard {
 		this.rehearsed = rehearsed;
 		this.rules = ((enforced != null) ? STOP.formatted(tagPatterns(enforced)) : "") + ((rehearsed != null)
 				? NOTE.formatted(tagPatterns(rehearsed), RehearsalNote.WRITER, quoted(notes)) : "");
-		}
+	}
 
 	@SuppressWarnings("ReferenceEquality") // layouts reuse an unchanged ring
 	public boolean isFor(@Nullable HashRing enforced, @Nullable HashRing rehearsed) {

@@ -23,6 +23,8 @@ public final class AsyncCall {
 
 	private final List<CommandArguments> commands;
 
+	private @Nullable Ticket ticket;
+
 	AsyncCall(ShardClient client, Callers callers, AutoPipeline pipeline, List<CommandArguments> commands) {
 		this.client = client;
 		this.callers = callers;
@@ -36,47 +38,56 @@ public final class AsyncCall {
 	}
 
 	/**
-	 * Queues the command, and neither waits nor throws. {@link #delegate()} must follow,
-	 * or else {@link #write()} and {@link #read()}.
+	 * Queues the command, and neither waits nor throws. Then {@link #delegate} or
+	 * {@link #exchange} must see to the I/O.
+	 * @param pacer is told how long the caller's replies wait
 	 * @param onReply is given the reply or an exception, once, and must not wait either.
 	 * A {@link StaleRouteException} means that the command may be sent again.
-	 * @return whether it has the socket to itself
 	 */
-	public boolean enqueue(Consumer<@Nullable Object> onReply) {
+	public void enqueue(Pacer pacer, Consumer<@Nullable Object> onReply) {
 		Call call;
 		try {
 			call = new Call(this.client, this.callers, this.commands);
 		}
 		catch (RuntimeException ex) {
 			onReply.accept(ex);
-			return false;
+			return;
 		}
-		Ticket ticket = new Ticket(this.commands, call.deadline(),
+		Ticket queued = new Ticket(this.commands, call.deadline(),
 				(settled, failure) -> onReply.accept(finish(call, settled, failure)));
+		this.ticket = queued;
 		try {
 			this.client.requireAvailable();
-			this.pipeline.submit(ticket);
+			this.pipeline.submit(queued, pacer);
 		}
 		catch (ShardUnavailableException ex) {
-			ticket.settle(ex);
+			queued.settle(ex);
 		}
-		return this.pipeline.hasOnly(ticket);
 	}
 
-	/** Leaves the socket's I/O to another thread. */
-	public void delegate() {
-		this.pipeline.wakeLeader();
+	/** Whether it has been queued, and has the socket to itself. */
+	public boolean isAlone() {
+		return this.ticket != null && this.pipeline.hasOnly(this.ticket);
 	}
 
-	/** Sends the socket's queue on this thread, which may wait for the shard. */
-	public void write() {
-		this.pipeline.writeIfFree();
+	/** Leaves the I/O of queued calls to other threads. */
+	public static void delegate(List<AsyncCall> calls) {
+		calls.forEach((call) -> call.pipeline.wakeLeader());
 	}
 
-	/** Reads one batch on this thread, and leaves what remains to another. */
-	public void read() {
-		this.pipeline.readIfFree();
-		delegate();
+	/** Does the I/O of queued calls on this thread, which may wait for their shards. */
+	public static void exchange(List<AsyncCall> calls) {
+		for (AsyncCall call : calls) {
+			call.pipeline.writeIfFree();
+			// Those who have joined it must not wait while another shard is silent.
+			if (!call.isAlone()) {
+				call.pipeline.wakeLeader();
+			}
+		}
+		for (AsyncCall call : calls) {
+			call.pipeline.readIfFree();
+			call.pipeline.wakeLeader();
+		}
 	}
 
 	private @Nullable Object finish(Call call, Ticket ticket, @Nullable RuntimeException failure) {

@@ -81,6 +81,9 @@ final class AutoPipeline {
 	/** Writes while the first one waits for replies, where the round trip is long. */
 	private final IoThread secondIoThread;
 
+	/** That of the latest delegated ticket. */
+	private volatile Pacer pacer = Pacer.VIRTUAL_THREADS;
+
 	private volatile boolean heldUp;
 
 	/** Whether someone calls {@link #wakeOverdue}. Until then waiters set a timer. */
@@ -126,9 +129,19 @@ final class AutoPipeline {
 	private Ticket enqueue(Ticket ticket) {
 		this.queue.add(ticket);
 		if (ticket.delegated) {
+			follow(Pacer.VIRTUAL_THREADS);
 			wakeLeader();
 		}
 		return ticket;
+	}
+
+	/** Callers of one kind do not sit out a pause that was made for another. */
+	private void follow(Pacer next) {
+		if (this.pacer != next) {
+			this.pacer = next;
+			this.ioThread.endPause();
+			this.secondIoThread.endPause();
+		}
 	}
 
 	/** Sees to it that a ticket is sent or withdrawn, without waiting for replies. */
@@ -164,17 +177,20 @@ final class AutoPipeline {
 	 * Queues a ticket that has a listener, and never waits. If the connection ends before
 	 * it is sent, the listener is given a {@link StaleRouteException}.
 	 */
-	void submit(Ticket ticket) {
+	void submit(Ticket ticket, Pacer callers) {
 		this.queue.add(ticket);
+		follow(callers);
 		Throwable cause = this.failure.get();
 		if (cause != null) {
 			abandon(ticket, cause);
 		}
 	}
 
-	/** Whether no command but this one waits or is in flight. */
+	/** Whether no other ticket waits or is in flight. */
 	boolean hasOnly(Ticket ticket) {
-		return this.queue.peek() == ticket && this.inFlight.isEmpty();
+		List<Ticket> only = List.of(ticket);
+		return (this.queue.peek() == ticket) ? this.inFlight.isEmpty() && this.queue.stream().allMatch(only::contains)
+				: this.queue.isEmpty() && this.inFlight.stream().allMatch((batch) -> batch.tickets.equals(only));
 	}
 
 	private void abandon(Ticket ticket, @Nullable Throwable cause) {
@@ -213,7 +229,7 @@ final class AutoPipeline {
 						&& this.writing.compareAndSet(false, true)) {
 					writeBatch(ticket);
 				}
-				else if (leads && goal == Ticket.ANSWERED && takeReaderRole(turns > 0)) {
+				else if (leads && goal == Ticket.ANSWERED && takeReaderRole(ticket, turns > 0)) {
 					readBatch(ticket);
 					if (ticket.state < Ticket.ANSWERED && deadline - System.nanoTime() <= 0) {
 						giveUp(ticket, this.failure.get());
@@ -232,7 +248,7 @@ final class AutoPipeline {
 				else {
 					interrupted |= sleep(deadline);
 					if (!leads && ticket.state == Ticket.ANSWERED) {
-						Pacer.SHARED.resumed(ticket.answeredAt);
+						Pacer.VIRTUAL_THREADS.resumed(ticket.answeredAt);
 					}
 				}
 			}
@@ -246,14 +262,17 @@ final class AutoPipeline {
 
 	/**
 	 * A caller in a crowd that may still yield leaves the role if it would only sleep in
-	 * it. It tries again before it does sleep, so it need wake nobody.
+	 * it. It tries again before it does sleep, unless it has been answered meanwhile.
 	 */
-	private boolean takeReaderRole(boolean mayYield) {
+	private boolean takeReaderRole(Ticket own, boolean mayYield) {
 		if (this.inFlight.isEmpty() || !this.reading.compareAndSet(false, true)) {
 			return false;
 		}
 		if (mayYield && Yielder.SHARED.isCrowded() && !this.wire.isReadable()) {
 			this.reading.set(false);
+			if (own.state == Ticket.ANSWERED) {
+				wakeReader();
+			}
 			return false;
 		}
 		return true;
@@ -276,7 +295,7 @@ final class AutoPipeline {
 
 	private void doFreeWork() {
 		if (isBatchReady() && (this.inFlight.isEmpty() || this.reading.get())) {
-			Pacer.SHARED.pause();
+			this.pacer.pause();
 		}
 		writeIfFree();
 		readIfFree();
@@ -319,7 +338,6 @@ final class AutoPipeline {
 		Batch oldest = this.inFlight.peek();
 		this.heldUp = oldest != null && oldest.isStuckAtAWrite(now);
 		forEachTicket((ticket) -> {
-
 			if (ticket.hasListener()) {
 				if (ticket.deadline != 0 && now - ticket.deadline >= 0) {
 					abandon(ticket, null);
@@ -369,7 +387,6 @@ final class AutoPipeline {
 
 	private void writeBatch(@Nullable Ticket own) {
 		try {
-
 			if (this.inFlight.isEmpty() && !(this.wire.isUsable() && this.wire.renewLogin())) {
 				throw new JedisConnectionException("the server closed the connection");
 			}

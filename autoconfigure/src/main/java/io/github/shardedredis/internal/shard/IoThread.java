@@ -92,6 +92,11 @@ final class IoThread {
 		return false;
 	}
 
+	/** Cuts short the pause that its {@link Pacer} has set, or else the next one. */
+	void endPause() {
+		LockSupport.unpark(this.thread);
+	}
+
 	void stop() {
 		this.stopped = true;
 		LockSupport.unpark(this.thread);

@@ -1,7 +1,6 @@
 package io.github.shardedredis.internal.shard;
 
 import java.util.List;
-import java.util.concurrent.atomic.LongAdder;
 
 import io.micrometer.observation.Observation;
 import io.micrometer.observation.ObservationRegistry;
@@ -17,8 +16,6 @@ import io.github.shardedredis.shard.ShardListener;
 public final class Meters {
 
 	private final String shard;
-
-	private final LongAdder calls = new LongAdder();
 
 	private volatile @Nullable ShardListener listener;
 
@@ -54,7 +51,6 @@ public final class Meters {
 	}
 
 	void completed(int commands, int errors, boolean timed, long startedAt) {
-		this.calls.increment();
 		ShardListener current = this.listener;
 		if (current != null) {
 			current.completed(commands, errors, timed ? System.nanoTime() - startedAt : -1);
@@ -70,10 +66,6 @@ public final class Meters {
 		if (current != null) {
 			current.flushed(commands);
 		}
-	}
-
-	public long calls() {
-		return this.calls.sum();
 	}
 
 }

@@ -12,8 +12,8 @@ import java.util.function.LongSupplier;
  */
 public final class Pacer {
 
-	/** One for all shards and factories, as the cores are. */
-	public static final Pacer SHARED = new Pacer(System::nanoTime, LockSupport::parkNanos);
+	/** One for all shards and factories, as the carriers are. */
+	static final Pacer VIRTUAL_THREADS = new Pacer();
 
 	/** A thread cannot sleep for much less. */
 	private static final long MIN_PAUSE_NANOS = TimeUnit.MICROSECONDS.toNanos(50);
@@ -26,6 +26,11 @@ public final class Pacer {
 
 	/** Callers race on it, and any one's figure will do. */
 	private volatile long pauseUntil;
+
+	/** Creates one for callers that wait in the same line. */
+	public Pacer() {
+		this(System::nanoTime, LockSupport::parkNanos);
+	}
 
 	Pacer(LongSupplier clock, LongConsumer sleep) {
 		this.clock = clock;

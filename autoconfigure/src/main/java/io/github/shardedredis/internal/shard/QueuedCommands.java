@@ -10,4 +10,11 @@ public interface QueuedCommands extends PendingReplies {
 	/** Sees to it that the commands are sent. A failure is left for {@link #await()}. */
 	void flush();
 
+	/** Lets other callers queue commands too, before this one flushes its own. */
+	static void gather() {
+		if (!IoThread.isNeededByCaller()) {
+			Yielder.SHARED.gather();
+		}
+	}
+
 }

@@ -101,13 +101,6 @@ public final class ShardSession implements Link, ShardClient.Session {
 		}
 	}
 
-	/** Lets other callers queue commands too, before this one flushes its own. */
-	public static void gather() {
-		if (!IoThread.isNeededByCaller()) {
-			Yielder.SHARED.gather();
-		}
-	}
-
 	/**
 	 * Prepares a command for which no thread waits. Returns null if even sending it takes
 	 * a thread: to connect, or for a connection other than the shared one.

@@ -66,13 +66,16 @@ final class ReplyReader extends RedisInputStream {
 		return bytes;
 	}
 
-	/** Goes past the buffer for what would fill it, which saves a copy. */
+	/**
+	 * Goes past the buffer for what would fill it, which saves a copy. It asks for no
+	 * more at once, since the JDK keeps a native buffer of that size for each thread.
+	 */
 	private int readContent(byte[] bytes, int offset, int length) {
 		if (this.count < this.limit || length < this.buf.length) {
 			return read(bytes, offset, length);
 		}
 		try {
-			int received = this.in.read(bytes, offset, length);
+			int received = this.in.read(bytes, offset, this.buf.length);
 			if (received < 0) {
 				throw new JedisConnectionException("Unexpected end of stream.");
 			}

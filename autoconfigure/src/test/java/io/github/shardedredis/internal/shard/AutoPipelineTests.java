@@ -104,7 +104,7 @@ class AutoPipelineTests {
 		AsyncCall late = this.session.prepare(pop("third"));
 		this.session.closeShared();
 		CompletableFuture<Object> tooLate = new CompletableFuture<>();
-		late.enqueue(tooLate::complete);
+		late.enqueue(new Pacer(), tooLate::complete);
 		assertThat(sent).succeedsWithin(PATIENCE).asString().contains("outcome is unknown");
 		assertThat(unsent).succeedsWithin(PATIENCE).isInstanceOf(StaleRouteException.class);
 		assertThat(tooLate).succeedsWithin(PATIENCE).isInstanceOf(StaleRouteException.class);
@@ -181,6 +181,20 @@ class AutoPipelineTests {
 	}
 
 	@Test
+	void commandThatJoinsALoneOneIsAnsweredWhileThatWaitsForAnotherShard() {
+		connect(600_000);
+		ShardSession silent = new ShardSession(this.client, Handshake.naming(null));
+		List.of(silent, this.session).forEach((each) -> each.call(Commands.of(Protocol.Command.PING)));
+		List<AsyncCall> parts = List.of(silent.prepare(pop("never")),
+				this.session.prepare(Commands.of(Protocol.Command.INCR, "count")));
+		parts.forEach((part) -> part.enqueue(new Pacer(), (reply) -> {
+		}));
+		CompletableFuture<Object> joined = enqueue(Commands.of(Protocol.Command.INCR, "count"));
+		new Thread(() -> AsyncCall.exchange(parts)).start();
+		assertThat(joined).succeedsWithin(PATIENCE).isEqualTo(2L);
+	}
+
+	@Test
 	void waiterKeepsItsTimeoutWhereNoMonitorRuns() {
 		connect(1000);
 		stallAWriter();
@@ -247,7 +261,6 @@ class AutoPipelineTests {
 
 	private void stallAWriter() {
 		this.client.meters().setListener(new ShardListener() {
-
 			@Override
 			public void completed(int commands, int errors, long nanos) {
 			}
@@ -269,15 +282,15 @@ class AutoPipelineTests {
 	private CompletableFuture<Object> submit(CommandArguments command) {
 		CompletableFuture<Object> reply = new CompletableFuture<>();
 		AsyncCall call = this.session.prepare(command);
-		call.enqueue(reply::complete);
-		call.delegate();
+		call.enqueue(new Pacer(), reply::complete);
+		AsyncCall.delegate(List.of(call));
 		return reply;
 	}
 
 	/** Wakes nobody, so the command stays unsent. */
 	private CompletableFuture<Object> enqueue(CommandArguments command) {
 		CompletableFuture<Object> reply = new CompletableFuture<>();
-		this.session.prepare(command).enqueue(reply::complete);
+		this.session.prepare(command).enqueue(new Pacer(), reply::complete);
 		return reply;
 	}
 

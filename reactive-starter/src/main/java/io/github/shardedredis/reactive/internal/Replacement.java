@@ -19,7 +19,9 @@ record Replacement(Object commands, String name, Function<Object[], Object> body
 	}
 
 	static <T> T proxy(Class<T> group, InvocationHandler handler) {
-		return group.cast(Proxy.newProxyInstance(group.getClassLoader(), new Class<?>[] { group }, handler));
+		return group.cast(Proxy.newProxyInstance(group.getClassLoader(), new Class<?>[] { group },
+				(proxy, method, arguments) -> ReflectionUtils.isEqualsMethod(method) ? (Object) (proxy == arguments[0])
+						: handler.invoke(proxy, method, arguments)));
 	}
 
 	@Override
