@@ -78,7 +78,7 @@ final class Bench implements AutoCloseable {
 
 	Load.Sample measure(Stage stage, Load load) {
 		Duration slice = this.settings.slice();
-		return stage.call((worker) -> worker.measure(load, slice));
+		return Host.undisturbed(() -> stage.call((worker) -> worker.measure(load, slice)));
 	}
 
 	/**

@@ -45,7 +45,7 @@ final class QuotaComparison {
 		}
 		Duration slice = bench.settings().slice().multipliedBy(SLICE_FACTOR);
 		return bench.alternate(stages, bench.settings().rounds(),
-				(stage) -> stage.call((worker) -> worker.measure(load, slice)));
+				(stage) -> Host.undisturbed(() -> stage.call((worker) -> worker.measure(load, slice))));
 	}
 
 }

@@ -115,6 +115,10 @@ final class WebComparison {
 	}
 
 	private Step measure(double rate) {
+		return Host.undisturbed(() -> offer(rate));
+	}
+
+	private Step offer(double rate) {
 		long cpuBefore = this.stage.call((worker) -> Jvm.cpuNanos());
 		long compilationBefore = this.stage.call((worker) -> Jvm.compilationMillis());
 		Outcome outcome = this.load.atRate(rate, this.slice);
