@@ -39,6 +39,13 @@ final class KeyCursors {
 
 	static Object page(ActiveLayout active, String owner, CommandArguments command, int cursorAt) {
 		long given = cursor(command, cursorAt);
+		if (given == 0) {
+			// Most keys fit in one page, and then nobody needs to know the server.
+			List<@Nullable Object> whole = Replies.list(active.session(owner).call(command));
+			if (Replies.number(whole.get(0)) == 0) {
+				return whole;
+			}
+		}
 		ServerIdentity.Answer answer = ServerIdentity
 			.read(active, List.of(new Plan.Send(owner, Commands.with(command, cursorAt, given & CURSOR_MASK))))
 			.get(0);
