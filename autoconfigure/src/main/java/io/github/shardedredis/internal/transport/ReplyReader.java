@@ -1,13 +1,11 @@
 package io.github.shardedredis.internal.transport;
 
-import java.io.IOException;
 import java.io.InputStream;
 import java.util.ArrayList;
 import java.util.List;
 
 import org.jspecify.annotations.Nullable;
 import redis.clients.jedis.Protocol;
-import redis.clients.jedis.exceptions.JedisConnectionException;
 import redis.clients.jedis.exceptions.JedisDataException;
 import redis.clients.jedis.util.RedisInputStream;
 
@@ -60,30 +58,10 @@ final class ReplyReader extends RedisInputStream {
 			return ex;
 		}
 		for (int done = 0; done < length;) {
-			done += readContent(bytes, done, length - done);
+			done += read(bytes, done, length - done);
 		}
 		skipString(0);
 		return bytes;
-	}
-
-	/**
-	 * Goes past the buffer for what would fill it, which saves a copy. It asks for no
-	 * more at once, since the JDK keeps a native buffer of that size for each thread.
-	 */
-	private int readContent(byte[] bytes, int offset, int length) {
-		if (this.count < this.limit || length < this.buf.length) {
-			return read(bytes, offset, length);
-		}
-		try {
-			int received = this.in.read(bytes, offset, this.buf.length);
-			if (received < 0) {
-				throw new JedisConnectionException("Unexpected end of stream.");
-			}
-			return received;
-		}
-		catch (IOException ex) {
-			throw new JedisConnectionException(ex);
-		}
 	}
 
 	private @Nullable Object readArray(int length) {
