@@ -84,6 +84,8 @@ class WaitingTests {
 
 	@Test
 	void theWatchNoticesTheBlockingApi() {
+		// A class of the JDK that the watch stops while it loads stays broken.
+		this.servers.get(0).client().close();
 		try (Application application = new Application(this.servers.servers())) {
 			assertThatThrownBy(() -> onEventLoop(Mono.fromRunnable(() -> {
 				try (Jedis client = this.servers.get(0).client()) {

@@ -20,7 +20,7 @@ import io.github.shardedredis.internal.transport.Wire;
 
 /**
  * Lets concurrent callers share one connection. Platform threads do its I/O themselves,
- * and an {@link IoThread} does it for virtual ones.
+ * and an {@link IoThread} does it for virtual ones and reactive callers.
  */
 final class AutoPipeline {
 

@@ -34,7 +34,7 @@ final class Yielder {
 	/** One slow yield in this time may be a garbage collection; two are a pattern. */
 	private static final long PROBATION_NANOS = TimeUnit.MILLISECONDS.toNanos(20);
 
-	/** A caller is taken to be alone when none has waited for another for so long. */
+	/** A caller is taken to be alone when it has met no other for so long. */
 	private static final long CROWD_NANOS = TimeUnit.MILLISECONDS.toNanos(10);
 
 	private final AtomicInteger requests = new AtomicInteger();
