@@ -19,6 +19,8 @@ final class ShardScanner {
 
 	private static final List<Object> PAGE_SIZE = List.of("COUNT", 1000);
 
+	private static final long LOOK_UP_MILLIS = 20;
+
 	private final ShardTasks tasks;
 
 	private final LayoutRecord record;
@@ -67,10 +69,16 @@ final class ShardScanner {
 				return;
 			}
 			this.reader.read(shard, wire, this.page.keys());
-			long rest = this.pace.restMillis(System.nanoTime() - start);
-			if (rest > 0 && !this.page.last()) {
-				Workers.pause(rest);
+			if (!this.page.last()) {
+				rest(this.pace.restMillis(System.nanoTime() - start));
 			}
+		}
+	}
+
+	/** Keeps no new fence waiting for the rest to end. */
+	private void rest(long millis) {
+		for (long left = millis; left > 0 && Workers.pause(Math.min(left, LOOK_UP_MILLIS)); left -= LOOK_UP_MILLIS) {
+			this.tasks.requireCurrent(this.record);
 		}
 	}
 
