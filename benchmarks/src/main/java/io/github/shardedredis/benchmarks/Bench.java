@@ -77,7 +77,11 @@ final class Bench implements AutoCloseable {
 	}
 
 	Load.Sample measure(Stage stage, Load load) {
-		Duration slice = this.settings.slice();
+		return measure(stage, load, 1);
+	}
+
+	Load.Sample measure(Stage stage, Load load, int slices) {
+		Duration slice = this.settings.slice().multipliedBy(slices);
 		return Host.undisturbed(() -> stage.call((worker) -> worker.measure(load, slice)));
 	}
 

@@ -1,7 +1,6 @@
 package io.github.shardedredis.benchmarks;
 
 import java.io.IOException;
-import java.time.Duration;
 import java.util.List;
 import java.util.Map;
 
@@ -43,9 +42,7 @@ final class QuotaComparison {
 			stage.restartUnderQuota();
 			bench.warmUp(stage, workload, load, WARM_UP_FACTOR);
 		}
-		Duration slice = bench.settings().slice().multipliedBy(SLICE_FACTOR);
-		return bench.alternate(stages, bench.settings().rounds(),
-				(stage) -> Host.undisturbed(() -> stage.call((worker) -> worker.measure(load, slice))));
+		return bench.alternate(stages, bench.settings().rounds(), (stage) -> bench.measure(stage, load, SLICE_FACTOR));
 	}
 
 }

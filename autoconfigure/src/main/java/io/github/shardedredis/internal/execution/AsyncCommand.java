@@ -77,12 +77,7 @@ final class AsyncCommand {
 		if (this.route == null || this.route.kind() == Route.Kind.CHANNEL) {
 			return (this.command.size() > 1) ? List.of(this.command.get(1).getRaw()) : List.of();
 		}
-		int[] positions = this.route.keys().find(this.command);
-		List<byte[]> keys = new ArrayList<>(positions.length);
-		for (int at : positions) {
-			keys.add(this.command.get(at).getRaw());
-		}
-		return keys;
+		return WrittenKeys.named(this.route, this.command);
 	}
 
 	/**

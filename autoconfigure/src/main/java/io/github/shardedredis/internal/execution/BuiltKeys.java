@@ -4,6 +4,7 @@ import java.util.List;
 
 import org.jspecify.annotations.Nullable;
 import redis.clients.jedis.CommandArguments;
+import redis.clients.jedis.Protocol;
 
 import io.github.shardedredis.internal.layout.ActiveLayout;
 import io.github.shardedredis.internal.layout.Layout;
@@ -88,10 +89,18 @@ final class BuiltKeys {
 			List<byte[]> reach = planner.reach(layout, route, command);
 			return reach.subList(planner.keys(layout, route, command).size(), reach.size());
 		}
-		LuaScript script = (route.kind() == Route.Kind.SCRIPT
-				&& (!layout.hasOneShard() || this.rehearsal.target(layout) != null)) ? this.scripts.calledBy(command)
-						: null;
+		LuaScript script = (route.kind() == Route.Kind.SCRIPT && guardsScripts(layout)) ? this.scripts.calledBy(command)
+				: null;
 		return (script != null && script.mayBuildKeys()) ? planner.keys(layout, route, command) : List.of();
+	}
+
+	/** Whether a script would get a guard if its text had been seen. */
+	boolean lacksScript(Layout layout, String sha) {
+		return scriptOf(Commands.of(Protocol.Command.EVALSHA, sha)) == LuaScript.UNSEEN && guardsScripts(layout);
+	}
+
+	private boolean guardsScripts(Layout layout) {
+		return !layout.hasOneShard() || this.rehearsal.target(layout) != null;
 	}
 
 	private CommandArguments guarded(Layout layout, CommandArguments command, boolean bySha) {

@@ -9,15 +9,12 @@ import java.util.stream.IntStream;
 
 import org.jspecify.annotations.Nullable;
 import redis.clients.jedis.CommandArguments;
-import redis.clients.jedis.Protocol;
 
 import io.github.shardedredis.internal.cache.Miss;
 import io.github.shardedredis.internal.cache.NearCache;
 import io.github.shardedredis.internal.layout.ActiveLayout;
-import io.github.shardedredis.internal.layout.Layout;
 import io.github.shardedredis.internal.layout.LayoutTracker;
 import io.github.shardedredis.internal.replica.ReplicaReads;
-import io.github.shardedredis.internal.routing.LuaScript;
 import io.github.shardedredis.internal.routing.Plan;
 import io.github.shardedredis.internal.routing.Planner;
 import io.github.shardedredis.internal.routing.Route;
@@ -25,7 +22,6 @@ import io.github.shardedredis.internal.shard.PlainReads;
 import io.github.shardedredis.internal.shard.ReservedKeys;
 import io.github.shardedredis.internal.shard.StaleRouteException;
 import io.github.shardedredis.internal.shard.Workers;
-import io.github.shardedredis.internal.transport.Commands;
 import io.github.shardedredis.internal.transport.Replies;
 
 /**
@@ -110,9 +106,7 @@ public final class CommandRunner {
 	}
 
 	boolean lacksScript(String sha) {
-		Layout layout = this.tracker.layout();
-		return this.procedures.builtKeys().scriptOf(Commands.of(Protocol.Command.EVALSHA, sha)) == LuaScript.UNSEEN
-				&& (!layout.hasOneShard() || this.observer.rehearsal().target(layout) != null);
+		return this.procedures.builtKeys().lacksScript(this.tracker.layout(), sha);
 	}
 
 	public HotKeys hotKeys() {

@@ -94,10 +94,7 @@ public final class AsyncCall {
 		try {
 			return call.finish(() -> {
 				Replies.orThrow(failure);
-				if (ticket.tooLarge != null) {
-					throw this.client.outcomeUnknown(ticket.tooLarge);
-				}
-				return ticket.replies;
+				return this.pipeline.repliesOf(ticket);
 			})[0];
 		}
 		catch (RuntimeException ex) {

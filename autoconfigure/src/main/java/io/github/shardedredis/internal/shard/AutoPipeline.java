@@ -164,9 +164,11 @@ final class AutoPipeline {
 	@Nullable Object @Nullable [] receive(Ticket ticket, long deadline) {
 		ticket.awaited = true;
 		work(ticket, Ticket.ANSWERED, deadline);
-		if (ticket.state != Ticket.ANSWERED) {
-			return null;
-		}
+		return (ticket.state == Ticket.ANSWERED) ? repliesOf(ticket) : null;
+	}
+
+	/** Throws if the heap had no room for one of an answered ticket's replies. */
+	@Nullable Object[] repliesOf(Ticket ticket) {
 		if (ticket.tooLarge != null) {
 			throw this.client.outcomeUnknown(ticket.tooLarge);
 		}

@@ -31,9 +31,14 @@ public final class Commands {
 
 	public static CommandArguments append(CommandArguments command, List<?> arguments) {
 		for (Object argument : arguments) {
-			command.add((argument instanceof byte[] bytes) ? (Rawable) () -> bytes : argument);
+			command.add((argument instanceof byte[] bytes) ? uncopied(bytes) : argument);
 		}
 		return command;
+	}
+
+	/** Makes an argument of an array, which must not change afterwards. */
+	public static Rawable uncopied(byte[] bytes) {
+		return () -> bytes;
 	}
 
 	/** Puts commands between {@code MULTI} and {@code EXEC}. */

@@ -5,12 +5,10 @@ import java.lang.reflect.Method;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Objects;
 import java.util.function.Function;
 
 import org.jspecify.annotations.Nullable;
 import org.springframework.data.redis.connection.ReactiveStringCommands;
-import org.springframework.data.redis.connection.lettuce.LettuceExceptionConverter;
 import org.springframework.data.redis.util.ByteUtils;
 import org.springframework.util.Assert;
 import org.springframework.util.ClassUtils;
@@ -18,9 +16,9 @@ import org.springframework.util.ReflectionUtils;
 import reactor.core.publisher.Mono;
 import redis.clients.jedis.CommandArguments;
 import redis.clients.jedis.Protocol;
-import redis.clients.jedis.args.Rawable;
 
 import io.github.shardedredis.internal.execution.AsyncRunner;
+import io.github.shardedredis.internal.transport.Commands;
 import io.github.shardedredis.internal.transport.Replies;
 
 /**
@@ -34,8 +32,6 @@ record DirectStrings(ReactiveStringCommands standard, AsyncRunner runner) implem
 	private static final Method SET = method("set", ByteBuffer.class, ByteBuffer.class);
 
 	private static final Method MULTI_GET = method("mGet", List.class);
-
-	private static final LettuceExceptionConverter ERRORS = new LettuceExceptionConverter();
 
 	private static Method method(String name, Class<?>... parameters) {
 		return ClassUtils.getMethod(ReactiveStringCommands.class, name, parameters);
@@ -65,8 +61,7 @@ record DirectStrings(ReactiveStringCommands standard, AsyncRunner runner) implem
 		return Mono.create((sink) -> {
 			CommandArguments command = new CommandArguments(name);
 			for (Object buffer : buffers) {
-				byte[] bytes = ByteUtils.getBytes((ByteBuffer) buffer);
-				command.add((Rawable) () -> bytes);
+				command.add(Commands.uncopied(ByteUtils.getBytes((ByteBuffer) buffer)));
 			}
 			RoutedCommands.submit(this.runner, command, sink, (reply) -> reader.apply(orThrow(reply)));
 		});
@@ -74,8 +69,7 @@ record DirectStrings(ReactiveStringCommands standard, AsyncRunner runner) implem
 
 	private static @Nullable Object orThrow(@Nullable Object reply) {
 		if (reply instanceof RuntimeException failure) {
-			RuntimeException lettuces = LettuceReplies.failure(failure);
-			throw Objects.requireNonNullElse(ERRORS.convert(lettuces), lettuces);
+			throw LettuceReplies.translate(LettuceReplies.failure(failure));
 		}
 		return reply;
 	}

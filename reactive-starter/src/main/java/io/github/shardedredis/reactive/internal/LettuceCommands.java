@@ -11,8 +11,9 @@ import io.netty.buffer.ByteBuf;
 import io.netty.buffer.Unpooled;
 import redis.clients.jedis.CommandArguments;
 import redis.clients.jedis.Protocol;
-import redis.clients.jedis.args.Rawable;
 import redis.clients.jedis.commands.ProtocolCommand;
+
+import io.github.shardedredis.internal.transport.Commands;
 
 /**
  * Turns a Lettuce command into the form that routing reads.
@@ -48,8 +49,7 @@ final class LettuceCommands {
 		try {
 			command.getArgs().encode(encoded);
 			while (encoded.isReadable()) {
-				byte[] argument = readBulkString(encoded);
-				arguments.add((Rawable) () -> argument);
+				arguments.add(Commands.uncopied(readBulkString(encoded)));
 			}
 			return arguments;
 		}

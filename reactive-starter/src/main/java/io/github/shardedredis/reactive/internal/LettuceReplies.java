@@ -15,6 +15,7 @@ import io.lettuce.core.output.DoubleOutput;
 import io.lettuce.core.output.StreamReadOutput;
 import io.lettuce.core.output.StreamingOutput;
 import org.jspecify.annotations.Nullable;
+import org.springframework.data.redis.connection.lettuce.LettuceExceptionConverter;
 import redis.clients.jedis.exceptions.JedisDataException;
 
 import io.github.shardedredis.internal.transport.Failures;
@@ -24,6 +25,8 @@ import io.github.shardedredis.internal.transport.Replies;
  * Turns a shard's reply into what Lettuce would have made of it.
  */
 final class LettuceReplies {
+
+	private static final LettuceExceptionConverter EXCEPTIONS = new LettuceExceptionConverter();
 
 	private LettuceReplies() {
 	}
@@ -56,6 +59,11 @@ final class LettuceReplies {
 	static RuntimeException failure(RuntimeException reply) {
 		return (reply instanceof JedisDataException) ? ExceptionFactory.createExecutionException(reply.getMessage())
 				: Failures.translate(reply);
+	}
+
+	/** Does what Spring Data's own commands do to an exception of Lettuce's. */
+	static RuntimeException translate(RuntimeException failure) {
+		return Objects.requireNonNullElse(EXCEPTIONS.convert(failure), failure);
 	}
 
 	private static @Nullable Object read(CommandOutput<?, ?, ?> output, @Nullable Object reply) {

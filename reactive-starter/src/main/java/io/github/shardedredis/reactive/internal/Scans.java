@@ -1,7 +1,6 @@
 package io.github.shardedredis.reactive.internal;
 
 import java.nio.ByteBuffer;
-import java.util.Objects;
 import java.util.Optional;
 import java.util.function.Function;
 
@@ -14,7 +13,6 @@ import org.reactivestreams.Publisher;
 import org.springframework.data.redis.connection.ReactiveRedisConnection.CommandResponse;
 import org.springframework.data.redis.connection.ReactiveRedisConnection.KeyScanCommand;
 import org.springframework.data.redis.connection.RedisConnectionFactory;
-import org.springframework.data.redis.connection.lettuce.LettuceExceptionConverter;
 import org.springframework.data.redis.connection.zset.Tuple;
 import org.springframework.data.redis.core.ScanOptions;
 import org.springframework.data.redis.util.ByteUtils;
@@ -27,8 +25,6 @@ import reactor.core.scheduler.Schedulers;
  * Scans that read a page only when there is demand for it. Lettuce's own read 256 ahead.
  */
 record Scans(RedisReactiveCommands<ByteBuffer, ByteBuffer> commands, RedisConnectionFactory blocking) {
-
-	private static final LettuceExceptionConverter EXCEPTIONS = new LettuceExceptionConverter();
 
 	/** Runs the blocking API's cursor over all shards, on another thread. */
 	Flux<ByteBuffer> keys(Object options) {
@@ -63,8 +59,7 @@ record Scans(RedisReactiveCommands<ByteBuffer, ByteBuffer> commands, RedisConnec
 					pages.read(key, ScanCursor.INITIAL, arguments)
 						.expand((page) -> page.isFinished() ? Mono.empty() : pages.read(key, page, arguments))
 						.concatMapIterable(items, 1)
-						.onErrorMap(RedisException.class,
-								(ex) -> Objects.<Exception>requireNonNullElse(EXCEPTIONS.convert(ex), ex)));
+						.onErrorMap(RedisException.class, LettuceReplies::translate));
 		});
 	}
 
