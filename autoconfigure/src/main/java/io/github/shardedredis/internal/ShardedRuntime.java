@@ -62,6 +62,7 @@ import io.github.shardedredis.internal.shard.ReservedKeys;
 import io.github.shardedredis.internal.shard.ShardClient;
 import io.github.shardedredis.internal.threads.CallerThreads;
 import io.github.shardedredis.internal.threads.Repetition;
+import io.github.shardedredis.internal.threads.Waits;
 import io.github.shardedredis.internal.threads.Workers;
 import io.github.shardedredis.reshard.ReshardOptions;
 import io.github.shardedredis.ring.HashRing;
@@ -80,6 +81,8 @@ public final class ShardedRuntime {
 
 	/** The shell tool's work is done by then, and only a silent server keeps a thread. */
 	private static final Duration GUEST_CLOSING = Duration.ofMillis(150);
+
+	private static final long CLOSING_POLL_MILLIS = 2;
 
 	private final Workers workers = new Workers();
 
@@ -140,7 +143,7 @@ public final class ShardedRuntime {
 		this.keys = new ReservedKeys(options.keyPrefix());
 		this.store = new RecordStore(this.keys);
 		this.queries = new ServerQueries(this.nodes, this.store, this.workers);
-		this.tracker = new LayoutTracker(this.nodes, this.keys, this::handshake);
+		this.tracker = new LayoutTracker(this.nodes, this.keys, this.workers, this::handshake);
 		this.guard = new RecordGuard(this.nodes, this.store, this.queries, this.tracker::adopt);
 		this.search = new LayoutSearch(this.nodes, this.tracker, this.store, this.queries,
 				new Discovery(this.nodes, this.store, this.queries, this.guard, this.workers));
@@ -286,23 +289,15 @@ public final class ShardedRuntime {
 		List<ShardClient> clients = this.nodes.openClients();
 		long patience = this.nodes.isOnlooker() ? GUEST_CLOSING.toNanos()
 				: 2 * clients.stream().mapToLong(ShardClient::timeoutNanos).max().orElse(0);
-		awaitUntil(() -> clients.stream().allMatch(ShardClient::isDrained), patience);
-		awaitUntil(() -> {
+		Waits.until(() -> clients.stream().allMatch(ShardClient::isDrained), patience, CLOSING_POLL_MILLIS);
+		Waits.until(() -> {
 			clients.forEach(ShardClient::close);
 			// A subscriber may be blocked, and the scheduler will not be there to help
 			// it.
 			this.deliveries.forEach((lanes) -> lanes.watch(patience / 2));
 			return this.workers.isTerminated() && this.callerThreads.haveEnded();
-		}, patience);
+		}, patience, CLOSING_POLL_MILLIS);
 		clients.forEach(ShardClient::close);
-	}
-
-	private static void awaitUntil(BooleanSupplier condition, long nanos) {
-		long deadline = System.nanoTime() + nanos;
-		boolean waiting = true;
-		while (!condition.getAsBoolean() && waiting) {
-			waiting = System.nanoTime() - deadline < 0 && Workers.pause(2);
-		}
 	}
 
 	/**

@@ -25,7 +25,7 @@ import redis.clients.jedis.util.SafeEncoder;
 
 import io.github.shardedredis.Capabilities;
 import io.github.shardedredis.Instance;
-import io.github.shardedredis.internal.threads.Workers;
+import io.github.shardedredis.internal.threads.Waits;
 import io.github.shardedredis.internal.transport.Replies;
 import io.github.shardedredis.shard.ShardListener;
 import io.github.shardedredis.topology.Phase;
@@ -135,7 +135,7 @@ class ReshardContentTests extends ReshardFixture {
 		Instance instance = moving();
 		String key = movingKey("lease");
 		long deadline = setExpiring(key, 600_000);
-		afterDump(instance, key, () -> Workers.pause(300));
+		afterDump(instance, key, () -> Waits.pause(300));
 		assertThat(pull(instance, key)).isEqualTo("value");
 		assertThat(deadlineOn(TARGET, SafeEncoder.encode(key))).isBetween(deadline, deadline + 100);
 	}

@@ -27,7 +27,7 @@ import redis.clients.jedis.RedisCredentials;
 import redis.clients.jedis.authentication.AuthXManager;
 import redis.clients.jedis.util.SafeEncoder;
 
-import io.github.shardedredis.internal.threads.Workers;
+import io.github.shardedredis.internal.threads.Waits;
 import io.github.shardedredis.test.RedisServer;
 import io.github.shardedredis.test.Relay;
 
@@ -138,7 +138,7 @@ class ExpiringCredentialsTests extends AbstractFaultTests {
 		startServing(pair(relay).client(sick((builder) -> builder.authXManager(tokens))));
 		relay.delay(Duration.ofMillis(50));
 		try (Load load = new Load(Thread::new, 32, (id) -> {
-			Workers.pause(id);
+			Waits.pause(id);
 			assertThat(this.values.multiGet(List.of(this.sickKey, this.wellKey))).containsExactly(SICK, WELL);
 		})) {
 			load.awaitSteps(200);
@@ -173,7 +173,7 @@ class ExpiringCredentialsTests extends AbstractFaultTests {
 		// With a new limit at each renewal, it would never end.
 		eventually(() -> {
 			this.current = issue();
-			Workers.pause(200);
+			Waits.pause(200);
 			assertThat(pop).isDone();
 		});
 		assertThat(pop).succeedsWithin(Duration.ZERO).isNull();

@@ -9,7 +9,7 @@ import redis.clients.jedis.CommandArguments;
 import redis.clients.jedis.Protocol;
 
 import io.github.shardedredis.internal.execution.CommandRunner;
-import io.github.shardedredis.internal.threads.Workers;
+import io.github.shardedredis.internal.threads.Waits;
 import io.github.shardedredis.internal.transport.Commands;
 import io.github.shardedredis.internal.transport.Replies;
 import io.github.shardedredis.shard.ShardUnavailableException;
@@ -44,7 +44,7 @@ final class CancelledPops {
 			}
 			catch (RuntimeException ex) {
 				boolean unsent = ex instanceof ShardUnavailableException failure && !failure.isOutcomeUnknown();
-				if (!unsent || System.nanoTime() - start > patienceNanos || !Workers.pause(RETRY_MILLIS)) {
+				if (!unsent || System.nanoTime() - start > patienceNanos || !Waits.pause(RETRY_MILLIS)) {
 					logger.error("A cancelled pop took an element of '" + Replies.printable(undo.get(1).getRaw())
 							+ "', which could not be put back", ex);
 					return;

@@ -11,10 +11,8 @@ import java.util.stream.Stream;
 import org.apache.commons.logging.Log;
 import org.apache.commons.logging.LogFactory;
 import org.jspecify.annotations.Nullable;
-import org.springframework.dao.DataAccessException;
 import redis.clients.jedis.Protocol;
 import redis.clients.jedis.exceptions.JedisDataException;
-import redis.clients.jedis.exceptions.JedisException;
 
 import io.github.shardedredis.internal.layout.ActiveLayout;
 import io.github.shardedredis.internal.layout.Announcement;
@@ -26,6 +24,7 @@ import io.github.shardedredis.internal.ledger.Persistence;
 import io.github.shardedredis.internal.session.ShardSession;
 import io.github.shardedredis.internal.shard.ReservedKeys;
 import io.github.shardedredis.internal.shard.StaleRouteException;
+import io.github.shardedredis.internal.threads.Waits;
 import io.github.shardedredis.internal.threads.Workers;
 import io.github.shardedredis.internal.transport.Commands;
 import io.github.shardedredis.internal.transport.Failures;
@@ -94,7 +93,7 @@ public final class Backup {
 		}
 		finally {
 			// A snapshot holds the data as it was when it began.
-			notes.forEach(this::withdraw);
+			notes.forEach((shard, note) -> Failures.tryTo("withdraw the announcement on shard '" + shard.name() + "'", () -> note.withdraw(shard, this.store.keys())));
 		}
 		List<SnapshotSet.Snapshot> snapshots = shards.stream().map(Server::awaitSnapshot).toList();
 		shards.forEach((shard) -> requireRecord(active, shard.session));
@@ -111,15 +110,6 @@ public final class Backup {
 			logger.warn("Shard '" + shard.name()
 					+ "' takes no write, so restore its snapshot only while the others are up: "
 					+ Failures.describe(ex));
-		}
-	}
-
-	private void withdraw(ShardSession shard, Announcement note) {
-		try {
-			note.withdraw(shard, this.store.keys());
-		}
-		catch (DataAccessException | JedisException ex) {
-			logger.debug("Leaving an announcement on shard '" + shard.name() + "'", ex);
 		}
 	}
 
@@ -171,7 +161,7 @@ public final class Backup {
 				if (System.nanoTime() - this.deadline > 0) {
 					throw failure("is still saving", "See its log, or wait longer.");
 				}
-				if (!Workers.pause(POLL_MILLIS)) {
+				if (!Waits.pause(POLL_MILLIS)) {
 					throw new CancellationException("Interrupted. The snapshots have not been checked.");
 				}
 			}

@@ -17,6 +17,7 @@ import io.github.shardedredis.internal.shard.Handshake;
 import io.github.shardedredis.internal.shard.StaleRouteException;
 import io.github.shardedredis.internal.threads.BackgroundTask;
 import io.github.shardedredis.internal.threads.Demand;
+import io.github.shardedredis.internal.threads.Waits;
 import io.github.shardedredis.internal.threads.Workers;
 import io.github.shardedredis.internal.transport.Commands;
 import io.github.shardedredis.internal.transport.Failures;
@@ -141,7 +142,7 @@ final class TrackingLink {
 				this.context.keys().dropAll(current);
 			}
 			this.tracking = new Tracking(this.session);
-			Workers.pause(pause);
+			Waits.pause(pause);
 		}
 	}
 

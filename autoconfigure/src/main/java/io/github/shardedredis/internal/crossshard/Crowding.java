@@ -4,10 +4,6 @@ import java.util.List;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 
-import org.apache.commons.logging.LogFactory;
-import org.springframework.dao.DataAccessException;
-import redis.clients.jedis.exceptions.JedisException;
-
 import io.github.shardedredis.internal.layout.ActiveLayout;
 import io.github.shardedredis.internal.layout.LayoutTracker;
 import io.github.shardedredis.internal.ledger.Confirmation;
@@ -16,6 +12,7 @@ import io.github.shardedredis.internal.ledger.Ledger;
 import io.github.shardedredis.internal.session.Lease;
 import io.github.shardedredis.internal.session.ShardSession;
 import io.github.shardedredis.internal.shard.ReservedKeys;
+import io.github.shardedredis.internal.transport.Failures;
 import io.github.shardedredis.internal.transport.Incarnation;
 import io.github.shardedredis.shard.ShardUnavailableException;
 
@@ -42,7 +39,7 @@ final class Crowding {
 
 	/** The {@link LedgerKeeper} asks for any snapshot, once for all callers. */
 	void releaseEarly(String source, Entry entry) {
-		try {
+		Failures.tryTo("let go of a renamed value early", () -> {
 			ActiveLayout active = this.tracker.serving();
 			ShardSession target = active.session(entry.peer());
 			Confirmation confirmation = new Confirmation(target, entry.server(), false);
@@ -52,10 +49,7 @@ final class Crowding {
 			else if (confirmation.lacksReplica()) {
 				this.stalled.put(List.of(source, target.name()), entry.server());
 			}
-		}
-		catch (DataAccessException | JedisException ex) {
-			LogFactory.getLog(Crowding.class).debug("Keeping the original of a RENAME for the background", ex);
-		}
+		});
 	}
 
 	/** Comes before a renaming has changed anything. */
@@ -76,7 +70,7 @@ final class Crowding {
 	}
 
 	private boolean await(Confirmation confirmation, ShardSession target) {
-		boolean done = confirmation.await(target, System.nanoTime() + target.client().timeoutNanos());
+		boolean done = confirmation.await(target, target.client().timeoutNanos());
 		this.replicas.note(target.name(), confirmation);
 		return done;
 	}

@@ -5,12 +5,8 @@ import java.time.temporal.ChronoUnit;
 import java.util.HexFormat;
 import java.util.List;
 
-import org.apache.commons.logging.Log;
-import org.apache.commons.logging.LogFactory;
 import org.jspecify.annotations.Nullable;
-import org.springframework.dao.DataAccessException;
 import redis.clients.jedis.Protocol;
-import redis.clients.jedis.exceptions.JedisException;
 import redis.clients.jedis.timeseries.TimeSeriesProtocol.TimeSeriesCommand;
 
 import io.github.shardedredis.internal.ledger.Entry;
@@ -20,11 +16,12 @@ import io.github.shardedredis.internal.routing.RoutingErrors;
 import io.github.shardedredis.internal.session.Lease;
 import io.github.shardedredis.internal.session.ShardSession;
 import io.github.shardedredis.internal.shard.ReservedKeys;
-import io.github.shardedredis.internal.threads.Workers;
+import io.github.shardedredis.internal.threads.Waits;
 import io.github.shardedredis.internal.transfer.Copy;
 import io.github.shardedredis.internal.transfer.TimeSeries;
 import io.github.shardedredis.internal.transfer.ValueCopier;
 import io.github.shardedredis.internal.transport.Commands;
+import io.github.shardedredis.internal.transport.Failures;
 import io.github.shardedredis.internal.transport.Incarnation;
 import io.github.shardedredis.internal.transport.Replies;
 import io.github.shardedredis.shard.ShardUnavailableException;
@@ -41,8 +38,6 @@ import io.github.shardedredis.shard.ShardUnavailableException;
  * the copy is safe.
  */
 final class HandOver {
-
-	private static final Log logger = LogFactory.getLog(HandOver.class);
 
 	private static final long CLAIM_MILLIS = 2000;
 
@@ -103,17 +98,13 @@ final class HandOver {
 		// The loser of two rivals would have parked its value in vain, and might find its
 		// old name taken too. Safety does not rest on the claim.
 		byte[] claim = this.reserved.claim(this.newName);
-		long deadline = System.nanoTime() + target.client().timeoutNanos();
-		boolean claimed;
-		do {
-			claimed = target.call(Protocol.Command.SET, claim, "", "NX", "PX", CLAIM_MILLIS) != null;
-		}
-		while (!claimed && System.nanoTime() - deadline < 0 && Workers.pause(1));
+		Waits.until(() -> target.call(Protocol.Command.SET, claim, "", "NX", "PX", CLAIM_MILLIS) != null,
+				target.client().timeoutNanos(), 1);
 		try {
 			return (target.exists(this.newName) && source.exists(key())) ? Outcome.TAKEN : carry(source, target);
 		}
 		finally {
-			quietly(() -> target.call(Protocol.Command.DEL, (Object) claim));
+			Failures.tryTo("give up the claim on a name", () -> target.call(Protocol.Command.DEL, (Object) claim));
 		}
 	}
 
@@ -145,7 +136,7 @@ final class HandOver {
 					new Entry(id, 0, source.shard(), Incarnation.UNKNOWN, state, 0, new byte[0], List.of()));
 			if (outcome == Outcome.PUBLISHED) {
 				this.parked = null;
-				quietly(() -> this.surplus = (this.ledger.update(source,
+				Failures.tryTo("note that a renaming is done", () -> this.surplus = (this.ledger.update(source,
 						entry.publishedOn(entry.server())) < Holding.FULL) ? null : entry);
 			}
 			return outcome;
@@ -172,15 +163,6 @@ final class HandOver {
 		catch (ShardUnavailableException ex) {
 			this.publishing = ex.isOutcomeUnknown();
 			throw ex;
-		}
-	}
-
-	private static void quietly(Runnable step) {
-		try {
-			step.run();
-		}
-		catch (DataAccessException | JedisException ex) {
-			logger.debug("Leaving the last step of a RENAME to the background", ex);
 		}
 	}
 

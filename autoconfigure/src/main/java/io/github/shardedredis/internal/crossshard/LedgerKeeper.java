@@ -12,16 +12,12 @@ import java.util.function.Predicate;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 
-import org.apache.commons.logging.Log;
-import org.apache.commons.logging.LogFactory;
 import org.jspecify.annotations.Nullable;
-import org.springframework.dao.DataAccessException;
 import org.springframework.util.LinkedMultiValueMap;
 import org.springframework.util.MultiValueMap;
 import redis.clients.jedis.CommandArguments;
 import redis.clients.jedis.Protocol;
 import redis.clients.jedis.exceptions.JedisDataException;
-import redis.clients.jedis.exceptions.JedisException;
 
 import io.github.shardedredis.internal.layout.ActiveLayout;
 import io.github.shardedredis.internal.ledger.Confirmation;
@@ -29,6 +25,7 @@ import io.github.shardedredis.internal.ledger.Entry;
 import io.github.shardedredis.internal.ledger.Ledger;
 import io.github.shardedredis.internal.session.ShardSession;
 import io.github.shardedredis.internal.transport.Commands;
+import io.github.shardedredis.internal.transport.Failures;
 import io.github.shardedredis.internal.transport.Incarnation;
 import io.github.shardedredis.internal.transport.Replies;
 
@@ -38,8 +35,6 @@ import io.github.shardedredis.internal.transport.Replies;
  * turns only to save work. For one thread at a time.
  */
 final class LedgerKeeper {
-
-	private static final Log logger = LogFactory.getLog(LedgerKeeper.class);
 
 	private static final String KEEPER = "keeper";
 
@@ -92,7 +87,8 @@ final class LedgerKeeper {
 		this.waits.keySet().retainAll(byTarget.keySet());
 		// Of values that had one name, the latest gets it back.
 		byTarget.values().forEach((entries) -> entries.sort(Comparator.comparing(Entry::id).reversed()));
-		byTarget.forEach((target, entries) -> despiteFaults(() -> tend(active, target, entries)));
+		// One shard's fault holds up only the values that need it.
+		byTarget.forEach((target, entries) -> Failures.tryTo("look after the renamings to shard '" + target + "'", () -> tend(active, target, entries)));
 		releaseOverdue(active, all);
 		this.receipts.dropSpent(active);
 		keepTurn(home);
@@ -124,7 +120,7 @@ final class LedgerKeeper {
 			}
 			else if (entry.state() == Entry.State.PUBLISHED
 					|| (entry.state() != Entry.State.DISPLACED && isOlderThan(entry, PATIENCE))) {
-				despiteFaults(() -> this.values.settle(this.shard, entry));
+				Failures.tryTo("settle a renaming", () -> this.values.settle(this.shard, entry));
 			}
 		}
 		// A confirmation that fails begins anew, as does one whose originals have gone.
@@ -222,16 +218,6 @@ final class LedgerKeeper {
 
 	private static boolean hasPassed(long since, Duration time) {
 		return System.nanoTime() - since > time.toNanos();
-	}
-
-	/** One shard's fault holds up only the values that need it. */
-	private void despiteFaults(Runnable step) {
-		try {
-			step.run();
-		}
-		catch (DataAccessException | JedisException ex) {
-			logger.debug("Cannot yet settle the renamings of shard '" + this.shard + "'", ex);
-		}
 	}
 
 	/** Originals that may go once their target has confirmed. */

@@ -4,18 +4,15 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 
-import org.apache.commons.logging.Log;
-import org.apache.commons.logging.LogFactory;
-import org.springframework.dao.DataAccessException;
 import org.springframework.util.LinkedMultiValueMap;
 import org.springframework.util.MultiValueMap;
-import redis.clients.jedis.exceptions.JedisException;
 
 import io.github.shardedredis.internal.layout.ActiveLayout;
 import io.github.shardedredis.internal.ledger.Confirmation;
 import io.github.shardedredis.internal.ledger.Entry;
 import io.github.shardedredis.internal.ledger.Ledger;
 import io.github.shardedredis.internal.session.ShardSession;
+import io.github.shardedredis.internal.transport.Failures;
 import io.github.shardedredis.internal.transport.Incarnation;
 
 /**
@@ -23,8 +20,6 @@ import io.github.shardedredis.internal.transport.Incarnation;
  * it let go of the originals. For one thread at a time.
  */
 final class SpentReceipts {
-
-	private static final Log logger = LogFactory.getLog(SpentReceipts.class);
 
 	private final String shard;
 
@@ -48,14 +43,11 @@ final class SpentReceipts {
 		this.ledger.readReceipts(home, bySource::addAll);
 		this.waits.keySet().retainAll(bySource.keySet());
 		bySource.forEach((source, receipts) -> {
-			try {
+			Failures.tryTo("drop the receipts for shard '" + source + "'", () -> {
 				List<Entry> spent = active.layout().live().contains(source) ? spent(active.session(source), receipts)
 						: receipts;
 				this.ledger.dropReceipts(home, spent.stream().map(Entry::id).toList());
-			}
-			catch (DataAccessException | JedisException ex) {
-				logger.debug("Cannot yet drop the receipts for shard '" + source + "'", ex);
-			}
+			});
 		});
 	}
 

@@ -15,7 +15,6 @@ import java.util.stream.Collectors;
 import org.apache.commons.logging.Log;
 import org.apache.commons.logging.LogFactory;
 import org.jspecify.annotations.Nullable;
-import org.springframework.dao.DataAccessException;
 import redis.clients.jedis.exceptions.JedisException;
 
 import io.github.shardedredis.internal.layout.LayoutRecord;
@@ -25,7 +24,9 @@ import io.github.shardedredis.internal.layout.RecordStore;
 import io.github.shardedredis.internal.layout.Refusals;
 import io.github.shardedredis.internal.shard.ShardClient;
 import io.github.shardedredis.internal.shard.StaleRouteException;
+import io.github.shardedredis.internal.threads.Waits;
 import io.github.shardedredis.internal.threads.Workers;
+import io.github.shardedredis.internal.transport.Failures;
 import io.github.shardedredis.internal.transport.Replies;
 import io.github.shardedredis.ring.HashRing;
 import io.github.shardedredis.shard.ShardUnavailableException;
@@ -76,7 +77,7 @@ public final class Discovery {
 				return attempt(known, misfit);
 			}
 			catch (StaleRouteException | LayoutException | JedisException ex) {
-				if (attempt == ATTEMPTS || !Workers.pause(20)) {
+				if (attempt == ATTEMPTS || !Waits.pause(20)) {
 					throw ex;
 				}
 			}
@@ -229,12 +230,7 @@ public final class Discovery {
 				|| this.nodes.isOnlooker()) {
 			return;
 		}
-		try {
-			this.guard.advance(record, record.replacing(moved));
-		}
-		catch (DataAccessException | JedisException ex) {
-			logger.debug("Cannot record the new addresses of " + moved.keySet(), ex);
-		}
+		Failures.tryTo("record the new addresses of " + moved.keySet(), () -> this.guard.advance(record, record.replacing(moved)));
 	}
 
 	/**

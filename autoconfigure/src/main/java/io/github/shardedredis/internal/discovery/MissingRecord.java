@@ -14,7 +14,7 @@ import io.github.shardedredis.internal.layout.RecordCopy;
 import io.github.shardedredis.internal.layout.RecordStore;
 import io.github.shardedredis.internal.layout.Refusals;
 import io.github.shardedredis.internal.shard.ShardClient;
-import io.github.shardedredis.internal.threads.Workers;
+import io.github.shardedredis.internal.threads.Waits;
 import io.github.shardedredis.internal.transport.Commands;
 import io.github.shardedredis.internal.transport.ServerConnection;
 import io.github.shardedredis.shard.ShardState;
@@ -80,7 +80,7 @@ final class MissingRecord {
 	boolean awaitRecord(ShardClient client, ServerConnection connection, LayoutRecord record) {
 		long deadline = System.nanoTime() + PROBE_NANOS;
 		while (this.store.read(client, connection).filter((copy) -> copy.countsIn(record)).isEmpty()) {
-			if (client.state() != ShardState.UP || System.nanoTime() - deadline > 0 || !Workers.pause(POLL_MILLIS)) {
+			if (client.state() != ShardState.UP || System.nanoTime() - deadline > 0 || !Waits.pause(POLL_MILLIS)) {
 				return false;
 			}
 		}

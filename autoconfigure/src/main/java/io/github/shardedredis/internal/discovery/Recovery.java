@@ -205,7 +205,7 @@ final class Recovery {
 		Map<String, Incarnation> incarnations = servers.values()
 			.stream()
 			.collect(Collectors.toMap(ShardSession::name, Incarnation::of));
-		KeyMover mover = new KeyMover(this.store.keys(), own, epoch, incarnations);
+		KeyMover mover = new KeyMover(this.store.keys(), own, epoch, incarnations, this.workers);
 		this.workers.forEach(sources, (source) -> Stream.of(reshard, own)
 			.forEach((ledger) -> new Settlement(ledger, servers, incarnations, 0).unpark(source)));
 		this.workers.forEach(sources, (source) -> moves.accept(source, mover));
@@ -217,7 +217,7 @@ final class Recovery {
 
 	private static void confirm(ShardSession server, Incarnation incarnation) {
 		Confirmation confirmation = new Confirmation(server, incarnation, true);
-		while (!confirmation.await(server, System.nanoTime() + CONFIRMATION_LIMIT.toNanos())) {
+		while (!confirmation.await(server, CONFIRMATION_LIMIT.toNanos())) {
 			requireRunning();
 			if (confirmation.obstacle() != null) {
 				throw Refusals.unconfirmed(server.client(), confirmation.obstacle());

@@ -15,7 +15,7 @@ import io.github.shardedredis.internal.routing.KeyFinder;
 import io.github.shardedredis.internal.routing.Route;
 import io.github.shardedredis.internal.routing.RouteTable;
 import io.github.shardedredis.internal.session.ShardSession;
-import io.github.shardedredis.internal.threads.Workers;
+import io.github.shardedredis.internal.threads.Waits;
 import io.github.shardedredis.internal.transport.Commands;
 import io.github.shardedredis.internal.transport.Replies;
 import io.github.shardedredis.shard.ShardState;
@@ -77,7 +77,7 @@ public final class BlockingCommand {
 			catch (ShardUnavailableException ex) {
 				stalledSince = (stalledSince != 0) ? stalledSince : System.nanoTime();
 				boolean mayHaveRun = this.step == Step.SENDING && ex.isOutcomeUnknown();
-				if (mayHaveRun || !isStall(ex, stalledSince) || !Workers.pause(STALL_POLL_MILLIS)) {
+				if (mayHaveRun || !isStall(ex, stalledSince) || !Waits.pause(STALL_POLL_MILLIS)) {
 					throw ex;
 				}
 			}

@@ -25,6 +25,7 @@ import io.github.shardedredis.internal.shard.ShardClient;
 import io.github.shardedredis.internal.shard.StaleRouteException;
 import io.github.shardedredis.internal.threads.BackgroundTask;
 import io.github.shardedredis.internal.threads.Repetition;
+import io.github.shardedredis.internal.threads.Waits;
 import io.github.shardedredis.internal.threads.Workers;
 import io.github.shardedredis.internal.transport.Commands;
 import io.github.shardedredis.internal.transport.Failures;
@@ -87,7 +88,7 @@ public final class ShardMonitor {
 		this.workers = workers;
 		this.checkups = checkups;
 		this.discovery = new BackgroundTask(workers,
-				() -> Workers.pause(search.runInBackground() ? TICK.toMillis() : REFUSED_RETRY_MILLIS));
+				() -> Waits.pause(search.runInBackground() ? TICK.toMillis() : REFUSED_RETRY_MILLIS));
 		followNodes();
 	}
 

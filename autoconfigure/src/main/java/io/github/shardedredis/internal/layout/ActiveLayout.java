@@ -10,9 +10,7 @@ import java.util.stream.Collectors;
 
 import org.jspecify.annotations.Nullable;
 
-import io.github.shardedredis.internal.ledger.Ledger;
 import io.github.shardedredis.internal.session.ShardSession;
-import io.github.shardedredis.internal.shard.ReservedKeys;
 import io.github.shardedredis.internal.shard.StaleRouteException;
 import io.github.shardedredis.internal.transfer.KeyMover;
 
@@ -34,13 +32,11 @@ public final class ActiveLayout {
 
 	private final Map<Class<?>, Object> attachments = new ConcurrentHashMap<>();
 
-	ActiveLayout(Layout layout, Map<String, ShardSession> sessions, @Nullable Supplier<RuntimeException> refusal,
-			ReservedKeys keys) {
+	ActiveLayout(Layout layout, Map<String, ShardSession> sessions, @Nullable Supplier<RuntimeException> refusal, KeyMover mover) {
 		this.layout = layout;
 		this.sessions = sessions;
 		this.refusal = refusal;
-		this.mover = new KeyMover(keys, Ledger.ofReshard(keys), layout.epoch(),
-				(layout.record() != null) ? layout.record().reshard().servers() : Map.of());
+		this.mover = mover;
 	}
 
 	public Layout layout() {

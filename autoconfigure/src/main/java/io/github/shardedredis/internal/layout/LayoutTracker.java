@@ -4,6 +4,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
+import java.util.concurrent.Executor;
 import java.util.function.BiFunction;
 import java.util.function.Function;
 import java.util.function.Supplier;
@@ -14,11 +15,13 @@ import org.apache.commons.logging.LogFactory;
 import org.jspecify.annotations.Nullable;
 import org.springframework.data.redis.RedisConnectionFailureException;
 
+import io.github.shardedredis.internal.ledger.Ledger;
 import io.github.shardedredis.internal.session.ShardSession;
 import io.github.shardedredis.internal.shard.Handshake;
 import io.github.shardedredis.internal.shard.ReservedKeys;
 import io.github.shardedredis.internal.shard.ShardClient;
 import io.github.shardedredis.internal.shard.StaleRouteException;
+import io.github.shardedredis.internal.transfer.KeyMover;
 import io.github.shardedredis.internal.transport.Incarnation;
 import io.github.shardedredis.internal.transport.Replies;
 import io.github.shardedredis.ring.HashRing;
@@ -36,6 +39,8 @@ public final class LayoutTracker {
 
 	private final ReservedKeys keys;
 
+	private final Executor workers;
+
 	private final BiFunction<ShardClient, @Nullable LayoutRecord, Handshake> handshakes;
 
 	private final KeyspaceEvents keyspaceEvents = new KeyspaceEvents(this::reconnect);
@@ -46,19 +51,18 @@ public final class LayoutTracker {
 
 	private volatile boolean running;
 
-	public LayoutTracker(NodeList nodes, ReservedKeys keys,
-			BiFunction<ShardClient, @Nullable LayoutRecord, Handshake> handshakes) {
+	public LayoutTracker(NodeList nodes, ReservedKeys keys, Executor workers, BiFunction<ShardClient, @Nullable LayoutRecord, Handshake> handshakes) {
 		this.nodes = nodes;
 		this.keys = keys;
+		this.workers = workers;
 		this.handshakes = handshakes;
 		this.active = stopped(new Layout(null, nodes.ring(), null));
 	}
 
 	private ActiveLayout stopped(Layout last) {
-		return new ActiveLayout(last, Map.of(),
+		return activate(last, Map.of(),
 				() -> new RedisConnectionFailureException(
-						"The ShardedRedisConnectionFactory is not running. Call start() or afterPropertiesSet()"),
-				this.keys);
+						"The ShardedRedisConnectionFactory is not running. Call start() or afterPropertiesSet()"));
 	}
 
 	/** Returns the layout in use, even one that serves nothing. */
@@ -141,7 +145,7 @@ public final class LayoutTracker {
 	/** Says why nothing is served, unless a record has been found meanwhile. */
 	public synchronized void refuse(Supplier<RuntimeException> refusal) {
 		if (this.running && layout().record() == null) {
-			swap(new ActiveLayout(layout(), this.active.sessions(), refusal, this.keys));
+			swap(activate(layout(), this.active.sessions(), refusal));
 		}
 	}
 
@@ -214,7 +218,7 @@ public final class LayoutTracker {
 			Layout layout = new Layout(record, ring, previous);
 			Map<String, ShardSession> sessions = new LinkedHashMap<>();
 			this.nodes.clients().forEach((client) -> sessions.put(client.name(), open(client, layout)));
-			swap(new ActiveLayout(layout, sessions, refusal, this.keys));
+			swap(activate(layout, sessions, refusal));
 		}
 	}
 
@@ -229,7 +233,7 @@ public final class LayoutTracker {
 			ShardSession session = open(client, layout);
 			session.reconnects().lost();
 			sessions.put(client.name(), session);
-			swap(new ActiveLayout(layout, sessions, this.active.refusals(), this.keys));
+			swap(activate(layout, sessions, this.active.refusals()));
 		}
 	}
 
@@ -261,6 +265,11 @@ public final class LayoutTracker {
 			.filter((ring) -> RingSpec.of(ring).equals(spec))
 			.findFirst()
 			.orElseGet(spec::build);
+	}
+
+	private ActiveLayout activate(Layout layout, Map<String, ShardSession> sessions, @Nullable Supplier<RuntimeException> refusal) {
+		Map<String, Incarnation> pins = (layout.record() != null) ? layout.record().reshard().servers() : Map.of();
+		return new ActiveLayout(layout, sessions, refusal, new KeyMover(this.keys, Ledger.ofReshard(this.keys), layout.epoch(), pins, this.workers));
 	}
 
 	private void swap(ActiveLayout next) {

@@ -12,7 +12,7 @@ import redis.clients.jedis.Protocol;
 import redis.clients.jedis.exceptions.JedisDataException;
 
 import io.github.shardedredis.internal.shard.StaleRouteException;
-import io.github.shardedredis.internal.threads.Workers;
+import io.github.shardedredis.internal.threads.Waits;
 import io.github.shardedredis.internal.transport.Commands;
 import io.github.shardedredis.internal.transport.Incarnation;
 import io.github.shardedredis.internal.transport.Link;
@@ -137,13 +137,9 @@ public final class Confirmation {
 		return this.lacksReplica;
 	}
 
-	/** Looks again and again, until a {@link System#nanoTime()} or an interrupt. */
-	public boolean await(Link server, long deadline) {
-		boolean done = isDone(server);
-		while (!done && System.nanoTime() - deadline < 0 && Workers.pause(POLL_MILLIS)) {
-			done = isDone(server);
-		}
-		return done;
+	/** Looks again and again, for at most so long. */
+	public boolean await(Link server, long nanos) {
+		return Waits.until(() -> isDone(server), nanos, POLL_MILLIS);
 	}
 
 	/** Looks again. Throws {@link StaleRouteException} if it finds another server. */

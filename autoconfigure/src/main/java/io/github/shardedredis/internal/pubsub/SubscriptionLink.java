@@ -25,7 +25,7 @@ import io.github.shardedredis.internal.session.ShardSession;
 import io.github.shardedredis.internal.shard.Handshake;
 import io.github.shardedredis.internal.shard.ReservedKeys;
 import io.github.shardedredis.internal.shard.ShardClient;
-import io.github.shardedredis.internal.threads.Workers;
+import io.github.shardedredis.internal.threads.Waits;
 import io.github.shardedredis.internal.transport.Commands;
 import io.github.shardedredis.internal.transport.Failures;
 import io.github.shardedredis.internal.transport.Replies;
@@ -232,7 +232,7 @@ final class SubscriptionLink {
 		this.subscription.wake();
 		// Messages are being missed, so a connection that had worked is replaced at once.
 		if (!this.established && isWanted()) {
-			Workers.pause(TICK_MILLIS);
+			Waits.pause(TICK_MILLIS);
 		}
 		this.established = false;
 	}

@@ -8,15 +8,14 @@ import java.util.concurrent.ConcurrentHashMap;
 
 import org.apache.commons.logging.Log;
 import org.apache.commons.logging.LogFactory;
-import org.springframework.dao.DataAccessException;
-import redis.clients.jedis.exceptions.JedisException;
 
 import io.github.shardedredis.internal.layout.Announcement;
 import io.github.shardedredis.internal.layout.LayoutRecord;
 import io.github.shardedredis.internal.ledger.Confirmation;
 import io.github.shardedredis.internal.ledger.Entry;
 import io.github.shardedredis.internal.shard.StaleRouteException;
-import io.github.shardedredis.internal.threads.Workers;
+import io.github.shardedredis.internal.threads.Waits;
+import io.github.shardedredis.internal.transport.Failures;
 import io.github.shardedredis.internal.transport.Incarnation;
 import io.github.shardedredis.internal.transport.Link;
 import io.github.shardedredis.reshard.Obstacle;
@@ -56,7 +55,7 @@ public record Announcer(ShardTasks tasks, LayoutRecord stable, Check check, Resh
 		catch (RuntimeException ex) {
 			// A fence that may have been written needs them.
 			if (!this.check.hasPassed()) {
-				made.forEach(this::withdraw);
+				made.forEach((shard, note) -> Failures.tryTo("withdraw the announcement on shard '" + shard + "'", () -> this.tasks.run(this.stable, shard, (connection) -> note.withdraw(connection, this.tasks.reserved()))));
 			}
 			throw ex;
 		}
@@ -91,7 +90,7 @@ public record Announcer(ShardTasks tasks, LayoutRecord stable, Check check, Resh
 						+ Objects.requireNonNullElse(obstacle, "it is still writing to its disk") + ".");
 				return;
 			}
-			if (!Workers.pause(POLL_MILLIS)) {
+			if (!Waits.pause(POLL_MILLIS)) {
 				throw new CancellationException("This instance stopped. The layout is unchanged.");
 			}
 		}
@@ -104,15 +103,6 @@ public record Announcer(ShardTasks tasks, LayoutRecord stable, Check check, Resh
 		}
 		catch (StaleRouteException ex) {
 			return true;
-		}
-	}
-
-	private void withdraw(String shard, Announcement note) {
-		try {
-			this.tasks.run(this.stable, shard, (connection) -> note.withdraw(connection, this.tasks.reserved()));
-		}
-		catch (DataAccessException | JedisException ex) {
-			logger.debug("Leaving an announcement on shard '" + shard + "'", ex);
 		}
 	}
 

@@ -4,20 +4,20 @@ import java.time.Duration;
 import java.util.List;
 import java.util.Objects;
 import java.util.concurrent.CancellationException;
-import java.util.concurrent.RejectedExecutionException;
-import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.concurrent.TimeUnit;
 
 import org.apache.commons.logging.Log;
 import org.apache.commons.logging.LogFactory;
-import org.springframework.dao.DataAccessException;
-import redis.clients.jedis.exceptions.JedisException;
 
 import io.github.shardedredis.internal.layout.ActiveLayout;
 import io.github.shardedredis.internal.layout.LayoutRecord;
 import io.github.shardedredis.internal.layout.LayoutTracker;
 import io.github.shardedredis.internal.layout.RingSpec;
 import io.github.shardedredis.internal.shard.StaleRouteException;
+import io.github.shardedredis.internal.threads.BackgroundTask;
+import io.github.shardedredis.internal.threads.Waits;
 import io.github.shardedredis.internal.threads.Workers;
+import io.github.shardedredis.internal.transport.Failures;
 import io.github.shardedredis.ring.HashRing;
 import io.github.shardedredis.topology.LayoutException;
 import io.github.shardedredis.topology.Phase;
@@ -43,6 +43,8 @@ public final class Driver {
 	/** Callers wait behind a fence. */
 	private static final long MAX_FENCE_RETRY_MILLIS = 200;
 
+	private static final String SHARING = "share the reshard's progress";
+
 	private final LayoutTracker tracker;
 
 	private final ShardTasks tasks;
@@ -54,7 +56,7 @@ public final class Driver {
 	/** Runs whenever this instance has stopped driving. */
 	private final Runnable afterwards;
 
-	private final AtomicBoolean driving = new AtomicBoolean();
+	private final BackgroundTask driving;
 
 	private volatile boolean wanted;
 
@@ -73,42 +75,29 @@ public final class Driver {
 		this.workers = workers;
 		this.progress = progress;
 		this.afterwards = afterwards;
+		this.driving = new BackgroundTask(workers, this::run);
 	}
 
 	/** Called a few times a second during a reshard. */
 	public void tick(ActiveLayout active) {
-		boolean heard = false;
-		try {
-			if (!this.driving.get()) {
-				this.progress.follow(active);
-			}
-			else if (this.claimed && !this.progress.lead(active)) {
-				this.wanted = false;
-			}
-			heard = true;
-		}
-		catch (DataAccessException | JedisException ex) {
-			logger.debug("Cannot share the reshard's progress", ex);
-		}
+		boolean heard = Failures.tryTo(SHARING, () -> share(active));
 		Duration patience = (active.layout().phase() == Phase.FENCING && heard) ? FENCE_PATIENCE : MOVE_PATIENCE;
 		if (this.progress.silence().compareTo(patience) > 0) {
 			drive();
 		}
 	}
 
+	private void share(ActiveLayout active) {
+		if (!this.driving.isRunning()) {
+			this.progress.follow(active);
+		}
+		else if (this.claimed && !this.progress.lead(active)) {
+			this.wanted = false;
+		}
+	}
+
 	public void drive() {
-		if (!this.driving.compareAndSet(false, true)) {
-			return;
-		}
-		this.wanted = true;
-		this.claimed = false;
-		this.warnedAt = -1;
-		try {
-			this.workers.execute(this::run);
-		}
-		catch (RejectedExecutionException ex) {
-			this.driving.set(false);
-		}
+		this.driving.start();
 	}
 
 	/**
@@ -137,12 +126,7 @@ public final class Driver {
 		steps.requireNothingMoved(fencing);
 		this.progress.announceCancel(active, fencing);
 		this.tasks.advanceSurely(record, fencing);
-		try {
-			this.progress.takeOver(this.tracker.serving());
-		}
-		catch (DataAccessException | JedisException ex) {
-			logger.debug("Cannot share the reshard's progress", ex);
-		}
+		Failures.tryTo(SHARING, () -> this.progress.takeOver(this.tracker.serving()));
 		drive();
 		return active.layout().previous();
 	}
@@ -157,6 +141,8 @@ public final class Driver {
 	}
 
 	private void run() {
+		this.wanted = true;
+		this.warnedAt = -1;
 		try {
 			long delay = MIN_RETRY_MILLIS;
 			while (isWanted() && !Thread.currentThread().isInterrupted() && this.tracker.layout().isResharding()) {
@@ -165,24 +151,18 @@ public final class Driver {
 					delay = MIN_RETRY_MILLIS;
 				}
 				else {
-					rest(delay, tried);
+					// A new layout ends the rest, since callers may be waiting behind its fence.
+					Waits.until(tried.replaced()::isDone, TimeUnit.MILLISECONDS.toNanos(delay), MIN_RETRY_MILLIS);
 					delay = Math.min(delay * 2,
 							(tried.layout().phase() == Phase.FENCING) ? MAX_FENCE_RETRY_MILLIS : MAX_RETRY_MILLIS);
 				}
 			}
 		}
 		finally {
-			this.driving.set(false);
+			this.claimed = false;
 		}
-		this.afterwards.run();
-	}
-
-	/** Ends early for a new layout, since callers may be waiting behind its fence. */
-	private static void rest(long millis, ActiveLayout tried) {
-		long left = millis;
-		while (left > 0 && Workers.pause(MIN_RETRY_MILLIS) && !tried.replaced().isDone()) {
-			left -= MIN_RETRY_MILLIS;
-		}
+		// Whoever it wakes may start the next reshard, and wait for that.
+		this.workers.execute(this.afterwards);
 	}
 
 	private boolean tryStep() {

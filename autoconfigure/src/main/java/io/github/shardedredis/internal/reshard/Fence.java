@@ -11,7 +11,7 @@ import io.github.shardedredis.internal.layout.FenceMarker;
 import io.github.shardedredis.internal.layout.LayoutRecord;
 import io.github.shardedredis.internal.layout.ListedClient;
 import io.github.shardedredis.internal.shard.StaleRouteException;
-import io.github.shardedredis.internal.threads.Workers;
+import io.github.shardedredis.internal.threads.Waits;
 import io.github.shardedredis.internal.transport.Commands;
 import io.github.shardedredis.internal.transport.Replies;
 import io.github.shardedredis.internal.transport.ServerConnection;
@@ -89,7 +89,7 @@ public final class Fence {
 					.filter((name) -> name.epoch() < this.record.epoch())
 					.isPresent())
 				.toList();
-			if (stale.isEmpty() || waited >= grace || !Workers.pause(POLL_MILLIS)) {
+			if (stale.isEmpty() || waited >= grace || !Waits.pause(POLL_MILLIS)) {
 				stale.forEach((peer) -> connection.call(Commands.of(Protocol.Command.CLIENT, "KILL", "ID", peer.id())));
 				Object epoch = (Replies.ofTransaction(seen) != null) ? Replies.list(seen[1]).get(0) : null;
 				return stale.isEmpty() && epoch != null && Replies.number(epoch) == this.record.epoch();

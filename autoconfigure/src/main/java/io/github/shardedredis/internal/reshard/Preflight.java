@@ -32,7 +32,7 @@ import io.github.shardedredis.internal.layout.RecordFormat;
 import io.github.shardedredis.internal.layout.RingSpec;
 import io.github.shardedredis.internal.shard.ShardClient;
 import io.github.shardedredis.internal.shard.StaleRouteException;
-import io.github.shardedredis.internal.threads.Workers;
+import io.github.shardedredis.internal.threads.Waits;
 import io.github.shardedredis.internal.transfer.ValueCopier;
 import io.github.shardedredis.internal.transport.Commands;
 import io.github.shardedredis.internal.transport.Replies;
@@ -229,11 +229,7 @@ public final class Preflight {
 	 * breaker, which the later steps go through.
 	 */
 	private static void awaitBreaker(ShardClient client) {
-		long deadline = System.nanoTime() + client.timeoutNanos() + PROBE_NANOS;
-		boolean waiting = true;
-		while (waiting && client.state() == ShardState.DOWN) {
-			waiting = System.nanoTime() - deadline < 0 && Workers.pause(POLL_MILLIS);
-		}
+		Waits.until(() -> client.state() != ShardState.DOWN, client.timeoutNanos() + PROBE_NANOS, POLL_MILLIS);
 		client.requireAvailable();
 	}
 
@@ -281,7 +277,7 @@ public final class Preflight {
 	/** A connection that is still logging in has no name yet. */
 	private static List<ListedClient> lookAgain(ServerConnection connection, Predicate<ListedClient> suspect) {
 		while (true) {
-			boolean running = Workers.pause(NAMING_MILLIS);
+			boolean running = Waits.pause(NAMING_MILLIS);
 			List<ListedClient> left = ListedClient.listedBy(connection).stream().filter(suspect).toList();
 			if (!running || left.stream().noneMatch(ListedClient::loggingIn)) {
 				return left;

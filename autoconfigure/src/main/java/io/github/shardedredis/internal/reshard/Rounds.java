@@ -27,7 +27,7 @@ import io.github.shardedredis.internal.ledger.Marks;
 import io.github.shardedredis.internal.ledger.Round;
 import io.github.shardedredis.internal.session.ShardSession;
 import io.github.shardedredis.internal.shard.ReservedKeys;
-import io.github.shardedredis.internal.threads.Workers;
+import io.github.shardedredis.internal.threads.Waits;
 import io.github.shardedredis.internal.transport.Incarnation;
 import io.github.shardedredis.internal.transport.Replies;
 import io.github.shardedredis.shard.ShardUnavailableException;
@@ -135,7 +135,7 @@ final class Rounds {
 
 	private void pause(BooleanSupplier needed) {
 		if (this.active.replaced().isDone() || !needed.getAsBoolean() || !this.wanted.getAsBoolean()
-				|| !Workers.pause(POLL_MILLIS)) {
+				|| !Waits.pause(POLL_MILLIS)) {
 			throw new CancellationException();
 		}
 	}

@@ -7,7 +7,7 @@ import redis.clients.jedis.exceptions.JedisConnectionException;
 
 import io.github.shardedredis.internal.layout.LayoutRecord;
 import io.github.shardedredis.internal.shard.ScanPage;
-import io.github.shardedredis.internal.threads.Workers;
+import io.github.shardedredis.internal.threads.Waits;
 import io.github.shardedredis.internal.transport.ServerConnection;
 
 /**
@@ -82,7 +82,7 @@ final class ShardScanner {
 
 	/** Keeps no new fence waiting for the rest to end. */
 	private void rest(long millis) {
-		for (long left = millis; left > 0 && Workers.pause(Math.min(left, LOOK_UP_MILLIS)); left -= LOOK_UP_MILLIS) {
+		for (long left = millis; left > 0 && Waits.pause(Math.min(left, LOOK_UP_MILLIS)); left -= LOOK_UP_MILLIS) {
 			this.tasks.requireCurrent(this.record);
 		}
 	}

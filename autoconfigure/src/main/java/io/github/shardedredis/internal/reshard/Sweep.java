@@ -20,7 +20,7 @@ import io.github.shardedredis.internal.layout.ActiveLayout;
 import io.github.shardedredis.internal.layout.Layout;
 import io.github.shardedredis.internal.ledger.Ledger;
 import io.github.shardedredis.internal.session.ShardSession;
-import io.github.shardedredis.internal.threads.Workers;
+import io.github.shardedredis.internal.threads.Waits;
 import io.github.shardedredis.internal.transfer.SingleMove;
 import io.github.shardedredis.internal.transport.Replies;
 import io.github.shardedredis.shard.ShardUnavailableException;
@@ -148,7 +148,7 @@ public final class Sweep {
 		while (!enough.test(ShardTasks.despiteCuts(() -> this.room.look(server)))) {
 			requireWanted();
 			this.needsRound.run();
-			Workers.pause(ROOM_POLL_MILLIS);
+			Waits.pause(ROOM_POLL_MILLIS);
 		}
 	}
 
@@ -177,7 +177,7 @@ public final class Sweep {
 		while (true) {
 			requireWanted();
 			if (this.progress.isPaused(this.layout)) {
-				Workers.pause(POLL_MILLIS);
+				Waits.pause(POLL_MILLIS);
 				continue;
 			}
 			int rate = this.progress.keysPerSecond();

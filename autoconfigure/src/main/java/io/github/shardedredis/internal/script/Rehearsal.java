@@ -10,12 +10,8 @@ import java.util.Objects;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 
-import org.apache.commons.logging.Log;
-import org.apache.commons.logging.LogFactory;
 import org.jspecify.annotations.Nullable;
-import org.springframework.dao.DataAccessException;
 import redis.clients.jedis.CommandArguments;
-import redis.clients.jedis.exceptions.JedisException;
 
 import io.github.shardedredis.internal.dispatch.Targets;
 import io.github.shardedredis.internal.layout.Layout;
@@ -29,6 +25,7 @@ import io.github.shardedredis.internal.shard.ReservedKeys;
 import io.github.shardedredis.internal.threads.BackgroundTask;
 import io.github.shardedredis.internal.threads.Workers;
 import io.github.shardedredis.internal.transport.Commands;
+import io.github.shardedredis.internal.transport.Failures;
 import io.github.shardedredis.ring.HashRing;
 
 /**
@@ -36,8 +33,6 @@ import io.github.shardedredis.ring.HashRing;
  * together only by chance, and shares the notes with whichever instance makes the plan.
  */
 public final class Rehearsal {
-
-	private static final Log logger = LogFactory.getLog(Rehearsal.class);
 
 	/** Further kinds are noted once these have been shared. */
 	private static final int MAX_UNSHARED = 256;
@@ -146,12 +141,7 @@ public final class Rehearsal {
 		CommandArguments write = Commands.append(Commands.eval(SHARE,
 				List.of(this.reserved.progress(), this.reserved.scratch(0)), kind, note.count(), note.command()),
 				note.keys());
-		try {
-			this.tracker.run(
-					(active) -> (target(active.layout()) != null) ? new Targets(active, null).any().call(write) : null);
-		}
-		catch (DataAccessException | JedisException ex) {
-			logger.debug("Cannot share a note of the rehearsal yet", ex);
+		if (!Failures.tryTo("share a note of the rehearsal", () -> this.tracker.run((active) -> (target(active.layout()) != null) ? new Targets(active, null).any().call(write) : null))) {
 			add(kind, note);
 		}
 	}

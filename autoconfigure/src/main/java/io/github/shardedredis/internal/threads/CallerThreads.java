@@ -1,16 +1,13 @@
 package io.github.shardedredis.internal.threads;
 
 import java.util.Collections;
-import java.util.Queue;
 import java.util.Set;
 import java.util.WeakHashMap;
-import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.Executor;
 import java.util.concurrent.SynchronousQueue;
 import java.util.concurrent.ThreadFactory;
 import java.util.concurrent.ThreadPoolExecutor;
 import java.util.concurrent.TimeUnit;
-import java.util.concurrent.atomic.AtomicInteger;
 
 /**
  * The threads that act for callers who do not wait. Unlike {@link Workers}, they are not
@@ -27,27 +24,9 @@ public final class CallerThreads {
 
 	private long idleNanos = IDLE_NANOS;
 
-	/**
-	 * Returns a pool in which tasks wait their turn. Its user must bound their number.
-	 * The JDK's own would need a queue that locks, which an event loop must not, or a
-	 * {@code LinkedTransferQueue}, whose idle consumers can spin for good on Java 17.
-	 */
+	/** Returns a pool in which tasks wait their turn. Its user must bound their number. */
 	public Executor queueing(int size, ThreadFactory factory) {
-		Executor pool = immediate(Integer.MAX_VALUE, factory);
-		Queue<Runnable> waiting = new ConcurrentLinkedQueue<>();
-		AtomicInteger unfinished = new AtomicInteger();
-		Runnable drain = () -> {
-			do {
-				waiting.remove().run();
-			}
-			while (unfinished.decrementAndGet() >= size);
-		};
-		return (task) -> {
-			waiting.add(new Guarded(task));
-			if (unfinished.getAndIncrement() < size) {
-				pool.execute(drain);
-			}
-		};
+		return new Turns(immediate(Integer.MAX_VALUE, factory), size);
 	}
 
 	/** Returns a pool that starts each task at once, or rejects it. */

@@ -72,18 +72,6 @@ public final class Workers implements Executor {
 		this.scheduler.submit(task);
 	}
 
-	/** Sleeps, and returns false at once if the thread is told to stop. */
-	public static boolean pause(long millis) {
-		try {
-			Thread.sleep(millis);
-			return true;
-		}
-		catch (InterruptedException ex) {
-			Thread.currentThread().interrupt();
-			return false;
-		}
-	}
-
 	public void start() {
 		if (this.pool.isShutdown()) {
 			this.pool = newPool();

@@ -9,6 +9,7 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.Executor;
 import java.util.concurrent.TimeoutException;
 import java.util.function.Consumer;
 import java.util.stream.Collectors;
@@ -75,7 +76,7 @@ public final class KeyMover {
 
 	private final ValueCopier copier;
 
-	private final SharedMoves singles = new SharedMoves();
+	private final SharedMoves singles;
 
 	private final Map<String, Set<ByteBuffer>> renamedAway = new ConcurrentHashMap<>();
 
@@ -83,7 +84,8 @@ public final class KeyMover {
 	 * Creates a mover for one epoch.
 	 * @param servers the incarnations to which the sessions that it is given are confined
 	 */
-	public KeyMover(ReservedKeys reserved, Ledger ledger, long epoch, Map<String, Incarnation> servers) {
+	public KeyMover(ReservedKeys reserved, Ledger ledger, long epoch, Map<String, Incarnation> servers, Executor workers) {
+		this.singles = new SharedMoves(workers);
 		this.reserved = reserved;
 		this.ledger = ledger;
 		this.epoch = epoch;

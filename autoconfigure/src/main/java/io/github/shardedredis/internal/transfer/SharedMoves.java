@@ -4,16 +4,13 @@ import java.nio.ByteBuffer;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.Executor;
 import java.util.concurrent.Future;
-import java.util.concurrent.LinkedBlockingQueue;
 import java.util.concurrent.RejectedExecutionException;
-import java.util.concurrent.ThreadPoolExecutor;
-import java.util.concurrent.TimeUnit;
-import java.util.concurrent.TimeoutException;
 import java.util.function.Supplier;
 
 import io.github.shardedredis.internal.shard.ShardClient;
-import io.github.shardedredis.internal.threads.Workers;
+import io.github.shardedredis.internal.threads.Turns;
 
 /**
  * Lets all who need one key share one move. A long one runs in the background, so that it
@@ -27,17 +24,16 @@ final class SharedMoves {
 
 	private final Map<ByteBuffer, CompletableFuture<Long>> running = new ConcurrentHashMap<>();
 
-	/** Needs no shutdown: a move ends with its sessions, and an idle thread by itself. */
-	private final ThreadPoolExecutor background = new ThreadPoolExecutor(THREADS, THREADS, 100, TimeUnit.MILLISECONDS,
-			new LinkedBlockingQueue<>(MAX_QUEUED), Workers.threads("mover-"));
+	private final Turns background;
 
-	SharedMoves() {
-		this.background.allowCoreThreadTimeOut(true);
+	SharedMoves(Executor workers) {
+		this.background = new Turns(workers, THREADS);
 	}
 
 	Future<Long> startOrJoin(ShardClient target, byte[] key, boolean large, Supplier<Long> work) {
+		ByteBuffer name = ByteBuffer.wrap(key);
 		CompletableFuture<Long> move = new CompletableFuture<>();
-		CompletableFuture<Long> earlier = this.running.putIfAbsent(ByteBuffer.wrap(key), move);
+		CompletableFuture<Long> earlier = this.running.putIfAbsent(name, move);
 		if (earlier != null) {
 			return earlier;
 		}
@@ -47,16 +43,22 @@ final class SharedMoves {
 					return work.get();
 				}
 				finally {
-					this.running.remove(ByteBuffer.wrap(key));
+					this.running.remove(name);
 				}
-			}, large ? this.background : Runnable::run);
+			}, large ? this::queue : Runnable::run);
 		}
 		catch (RejectedExecutionException ex) {
-			this.running.remove(ByteBuffer.wrap(key));
-			move.completeExceptionally(
-					target.notSent(new TimeoutException(MAX_QUEUED + " large keys are waiting to move")));
+			this.running.remove(name);
+			move.completeExceptionally(target.notSent(ex));
 			return move;
 		}
+	}
+
+	private void queue(Runnable move) {
+		if (this.background.waiting() >= MAX_QUEUED) {
+			throw new RejectedExecutionException(MAX_QUEUED + " large keys are waiting to move");
+		}
+		this.background.execute(move);
 	}
 
 }

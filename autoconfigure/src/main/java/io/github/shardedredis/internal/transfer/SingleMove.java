@@ -17,7 +17,7 @@ import io.github.shardedredis.internal.ledger.Entry;
 import io.github.shardedredis.internal.session.ShardSession;
 import io.github.shardedredis.internal.shard.ReservedKeys;
 import io.github.shardedredis.internal.shard.StaleRouteException;
-import io.github.shardedredis.internal.threads.Workers;
+import io.github.shardedredis.internal.threads.Waits;
 import io.github.shardedredis.internal.transport.Link;
 import io.github.shardedredis.internal.transport.Replies;
 import io.github.shardedredis.shard.ShardUnavailableException;
@@ -144,7 +144,7 @@ public final class SingleMove {
 	private long claimAndMove() {
 		byte[] claim = this.reserved.claim(this.key);
 		while (this.target.call(Protocol.Command.SET, claim, "", "NX", "PX", CLAIM_MILLIS) == null) {
-			if (!Workers.pause(PAUSE_MILLIS) || isGone(this.source)) {
+			if (!Waits.pause(PAUSE_MILLIS) || isGone(this.source)) {
 				return requireGone();
 			}
 		}
@@ -177,7 +177,7 @@ public final class SingleMove {
 			catch (ShardUnavailableException | ConcurrencyFailureException ex) {
 				// A hash whose fields have all expired stays until the server tidies up.
 				if (attempt == MAX_TRIES
-						|| (ex instanceof ConcurrencyFailureException && !Workers.pause(PAUSE_MILLIS))) {
+						|| (ex instanceof ConcurrencyFailureException && !Waits.pause(PAUSE_MILLIS))) {
 					throw ex;
 				}
 			}

@@ -3,17 +3,15 @@ package io.github.shardedredis.internal.transfer;
 import java.util.ArrayList;
 import java.util.List;
 
-import org.apache.commons.logging.LogFactory;
 import org.jspecify.annotations.Nullable;
 import org.springframework.dao.ConcurrencyFailureException;
-import org.springframework.dao.DataAccessException;
 import redis.clients.jedis.CommandArguments;
 import redis.clients.jedis.Protocol;
 import redis.clients.jedis.args.Rawable;
 import redis.clients.jedis.commands.ProtocolCommand;
-import redis.clients.jedis.exceptions.JedisException;
 
 import io.github.shardedredis.internal.transport.Commands;
+import io.github.shardedredis.internal.transport.Failures;
 import io.github.shardedredis.internal.transport.Link;
 import io.github.shardedredis.internal.transport.Replies;
 
@@ -103,13 +101,8 @@ final class StagedValue implements AutoCloseable {
 
 	@Override
 	public void close() {
-		try {
-			if (this.created) {
-				this.target.call(Protocol.Command.UNLINK, this.name);
-			}
-		}
-		catch (DataAccessException | JedisException ex) {
-			LogFactory.getLog(StagedValue.class).debug("Leaving an unfinished copy to expire", ex);
+		if (this.created) {
+			Failures.tryTo("remove an unfinished copy, which will expire", () -> this.target.call(Protocol.Command.UNLINK, this.name));
 		}
 	}
 

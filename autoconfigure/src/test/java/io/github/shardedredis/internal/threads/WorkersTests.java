@@ -70,7 +70,7 @@ class WorkersTests {
 	void tasksThatHangHoldUpNoOtherAndNeverOverlapThemselves() {
 		List<BackgroundTask> hanging = Stream.generate(() -> new BackgroundTask(this.workers, () -> {
 			this.runs.incrementAndGet();
-			Workers.pause(600_000);
+			Waits.pause(600_000);
 		})).limit(100).toList();
 		AtomicBoolean reached = new AtomicBoolean();
 		hanging.forEach(BackgroundTask::start);

@@ -26,7 +26,7 @@ import reactor.core.publisher.Sinks;
 import reactor.core.scheduler.Scheduler;
 
 import io.github.shardedredis.internal.pubsub.Topic;
-import io.github.shardedredis.internal.threads.Workers;
+import io.github.shardedredis.internal.threads.Waits;
 
 /**
  * One reactive subscription. Messages wait in it until there is demand for them. If too
@@ -240,7 +240,7 @@ final class BufferedSubscription implements ReactiveSubscription, SharedSubscrip
 		while (this.undelivered.get() > MAX_UNDELIVERED_BYTES / 2) {
 			long now = System.nanoTime();
 			if (now - deadline > 0 || now - this.takenAt > TimeUnit.MILLISECONDS.toNanos(STALL_MILLIS)
-					|| !Workers.pause(1)) {
+					|| !Waits.pause(1)) {
 				return false;
 			}
 		}
