@@ -28,10 +28,9 @@ import io.github.shardedredis.internal.crossshard.LedgerMonitor;
 import io.github.shardedredis.internal.crossshard.ParkedValues;
 import io.github.shardedredis.internal.crossshard.Transfers;
 import io.github.shardedredis.internal.discovery.Confirmed;
-import io.github.shardedredis.internal.discovery.Discovery;
+import io.github.shardedredis.internal.discovery.Inquiry;
 import io.github.shardedredis.internal.discovery.LayoutSearch;
 import io.github.shardedredis.internal.discovery.NodeListEdit;
-import io.github.shardedredis.internal.discovery.RecordGuard;
 import io.github.shardedredis.internal.discovery.ServerQueries;
 import io.github.shardedredis.internal.discovery.Tokens;
 import io.github.shardedredis.internal.dispatch.RouteLookup;
@@ -94,11 +93,9 @@ public final class ShardedRuntime {
 
 	private final RecordStore store;
 
-	private final ServerQueries queries;
-
 	private final LayoutTracker tracker;
 
-	private final RecordGuard guard;
+	private final Inquiry inquiry;
 
 	private final LayoutSearch search;
 
@@ -142,13 +139,12 @@ public final class ShardedRuntime {
 		this.nodes = new NodeList(ring, nodes, options, this.workers);
 		this.keys = new ReservedKeys(options.keyPrefix());
 		this.store = new RecordStore(this.keys);
-		this.queries = new ServerQueries(this.nodes, this.store, this.workers);
 		this.tracker = new LayoutTracker(this.nodes, this.keys, this.workers, this::handshake);
-		this.guard = new RecordGuard(this.nodes, this.store, this.queries, this.tracker::adopt);
-		this.search = new LayoutSearch(this.nodes, this.tracker, this.store, this.queries,
-				new Discovery(this.nodes, this.store, this.queries, this.guard, this.workers));
+		this.inquiry = Inquiry.of(this.nodes, this.store, this.workers, this.tracker::adopt);
+		this.search = new LayoutSearch(this.nodes, this.tracker, this.store, this.inquiry.queries(),
+				this.inquiry.discovery());
 		this.replicas = new ReplicaMonitor(this.tracker, this.store, this.workers);
-		this.checkups = new ShardCheckups(this.nodes, this.queries, this.keys);
+		this.checkups = new ShardCheckups(this.nodes, this.inquiry.queries(), this.keys);
 		this.nodes.addFollower(this::instrument);
 		BooleanSupplier strictTags = () -> this.nodes.options().strictTags();
 		RouteLookup routes = new RouteLookup(this.tracker);
@@ -169,7 +165,7 @@ public final class ShardedRuntime {
 	}
 
 	private Handshake handshake(ShardClient client, @Nullable LayoutRecord record) {
-		return (record != null) ? this.guard.handshake(client, record) : this.queries.bystander(client);
+		return (record != null) ? this.inquiry.guard().handshake(client, record) : this.inquiry.queries().bystander(client);
 	}
 
 	/**
@@ -226,8 +222,8 @@ public final class ShardedRuntime {
 		try {
 			this.tracker.start();
 			findLayout();
-			this.monitors.add(new ShardMonitor(this.nodes, this.tracker, this.search, this.guard, this.store,
-					this.queries, this.checkups, this.workers)
+			this.monitors.add(new ShardMonitor(this.nodes, this.tracker, this.search, this.inquiry.guard(), this.inquiry.contact(), this.store,
+					this.inquiry.queries(), this.checkups, this.workers)
 				.start());
 			if (!this.nodes.isOnlooker()) {
 				this.monitors.add(this.ledgers.start());
@@ -247,7 +243,7 @@ public final class ShardedRuntime {
 	/** The shell tool starts even on a ring that is refused, to show it. */
 	private void findLayout() {
 		if (this.nodes.isOnlooker()) {
-			Optional.ofNullable(this.guestPatience).ifPresent(this.queries::callRoll);
+			Optional.ofNullable(this.guestPatience).ifPresent(this.inquiry.queries()::callRoll);
 			if (this.search.isNeeded()) {
 				this.search.runInBackground();
 			}
@@ -357,7 +353,7 @@ public final class ShardedRuntime {
 	}
 
 	ServerQueries queries() {
-		return this.queries;
+		return this.inquiry.queries();
 	}
 
 	public void setListeners(Function<String, ShardListener> listeners) {
@@ -381,7 +377,7 @@ public final class ShardedRuntime {
 	/** Returns a subscription on one node, or on all. */
 	public ShardedSubscription subscription(MessageListener listener, @Nullable String shard) {
 		this.tracker.deferredStart().run();
-		return new ShardedSubscription(listener, this.nodes, shard, this.tracker, this.search, this.queries, this.keys,
+		return new ShardedSubscription(listener, this.nodes, shard, this.tracker, this.search, this.inquiry.queries(), this.keys,
 				this.workers);
 	}
 
@@ -390,7 +386,7 @@ public final class ShardedRuntime {
 	}
 
 	public ShardTasks shardTasks() {
-		return new ShardTasks(this.nodes, this.tracker, this.guard, this.workers);
+		return new ShardTasks(this.nodes, this.tracker, this.inquiry.guard(), this.workers);
 	}
 
 	public NodeList nodes() {

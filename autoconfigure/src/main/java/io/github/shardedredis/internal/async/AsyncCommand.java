@@ -87,7 +87,7 @@ final class AsyncCommand {
 			this.plan = this.runner.plan(layout, route, this.command);
 			boolean guarded = this.plan == Plan.Procedure.BUILT_KEYS;
 			this.script = (route.kind() == Route.Kind.SCRIPT && (guarded || this.plan instanceof Plan.Send))
-					? ScriptCall.of(this.command, guarded, this.undeclared, layout.layout()) : null;
+					? this.undeclared.callOf(this.command, guarded, layout.layout()) : null;
 		}
 		this.active = layout;
 	}
@@ -306,10 +306,7 @@ final class AsyncCommand {
 
 	private static @Nullable Object orFailure(Supplier<@Nullable Object> action) {
 		try {
-			return action.get();
-		}
-		catch (RuntimeException ex) {
-			return ex;
+			return Replies.orFailure(action);
 		}
 		catch (Error ex) {
 			// Thrown on, it would leave the caller and the command's keys waiting.

@@ -10,7 +10,6 @@ import java.util.stream.Stream;
 
 import org.apache.commons.logging.Log;
 import org.apache.commons.logging.LogFactory;
-import org.jspecify.annotations.Nullable;
 import redis.clients.jedis.Protocol;
 import redis.clients.jedis.exceptions.JedisDataException;
 
@@ -20,7 +19,6 @@ import io.github.shardedredis.internal.layout.LayoutRecord;
 import io.github.shardedredis.internal.layout.LayoutTracker;
 import io.github.shardedredis.internal.layout.RecordStore;
 import io.github.shardedredis.internal.ledger.Entry;
-import io.github.shardedredis.internal.ledger.Persistence;
 import io.github.shardedredis.internal.session.ShardSession;
 import io.github.shardedredis.internal.shard.ReservedKeys;
 import io.github.shardedredis.internal.shard.StaleRouteException;
@@ -181,13 +179,9 @@ public final class Backup {
 			if (!"ok".equals(info.get("rdb_last_bgsave_status")) || saved < this.askedAt) {
 				throw failure("has failed to save", "See its log, and check its disk and its free memory.");
 			}
-			String directory = setting("dir");
+			String directory = this.session.setting("dir");
 			return new SnapshotSet.Snapshot(this.session.name(), this.session.client().node().location(),
-					Instant.ofEpochSecond(saved), (directory != null) ? directory + "/" + setting("dbfilename") : null);
-		}
-
-		private @Nullable String setting(String name) {
-			return Persistence.setting(this.session, name);
+					Instant.ofEpochSecond(saved), (directory != null) ? directory + "/" + this.session.setting("dbfilename") : null);
 		}
 
 		private LayoutException failure(String what, String cure) {

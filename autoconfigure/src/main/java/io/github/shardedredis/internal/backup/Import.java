@@ -23,7 +23,6 @@ import io.github.shardedredis.internal.shard.ShardClient;
 import io.github.shardedredis.internal.threads.Workers;
 import io.github.shardedredis.internal.transfer.ValueCopier;
 import io.github.shardedredis.internal.transport.ByteText;
-import io.github.shardedredis.internal.transport.Commands;
 import io.github.shardedredis.internal.transport.Link;
 import io.github.shardedredis.internal.transport.Replies;
 import io.github.shardedredis.shard.ShardNode;
@@ -140,7 +139,7 @@ public final class Import {
 	}
 
 	private void copy(ShardSession source, ShardSession owner, List<byte[]> keys) {
-		@Nullable Object[] exists = owner.execute(keys.stream().map((key) -> Commands.of(Protocol.Command.EXISTS, key)).toList());
+		@Nullable Object[] exists = owner.askEach(Protocol.Command.EXISTS, keys);
 		List<byte[]> absent = new ArrayList<>();
 		List<byte[]> present = new ArrayList<>();
 		for (int i = 0; i < exists.length; i++) {

@@ -12,6 +12,7 @@ import org.apache.commons.codec.digest.MurmurHash3;
 import org.jspecify.annotations.Nullable;
 
 import io.github.shardedredis.internal.layout.Layout;
+import io.github.shardedredis.internal.routing.KeyShapes;
 
 /**
  * Remembers which keys this instance is writing, and when it last did, in fixed memory
@@ -99,7 +100,7 @@ public final class RecentWrites {
 
 	/** Returns what is known of one key, for as long as a layout lasts. */
 	public OfKey of(Layout layout, byte[] key) {
-		return new OfKey(table(layout, key), keyPlace(key), tagPlace(WrittenKeys.tagOf(layout, key)));
+		return new OfKey(table(layout, key), keyPlace(key), tagPlace(KeyShapes.hashedPart(layout.ring(), key)));
 	}
 
 	private Table table(Layout layout, byte[] key) {

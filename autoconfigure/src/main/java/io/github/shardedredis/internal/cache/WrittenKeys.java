@@ -2,7 +2,6 @@ package io.github.shardedredis.internal.cache;
 
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Objects;
 
 import org.jspecify.annotations.Nullable;
 import redis.clients.jedis.CommandArguments;
@@ -50,11 +49,6 @@ public record WrittenKeys(List<byte[]> named, List<byte[]> tags, boolean anyKey,
 			// The planner refuses a malformed command.
 			return List.of();
 		}
-	}
-
-	/** A key with no hash tag is its own. */
-	public static byte[] tagOf(Layout layout, byte[] key) {
-		return Objects.requireNonNullElse(layout.ring().hashTag(key), key);
 	}
 
 }

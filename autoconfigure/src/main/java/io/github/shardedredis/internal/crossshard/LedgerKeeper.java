@@ -15,7 +15,6 @@ import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 import org.springframework.util.LinkedMultiValueMap;
 import org.springframework.util.MultiValueMap;
-import redis.clients.jedis.CommandArguments;
 import redis.clients.jedis.Protocol;
 import redis.clients.jedis.exceptions.JedisDataException;
 
@@ -194,18 +193,15 @@ final class LedgerKeeper {
 	}
 
 	private List<Entry> expired(ShardSession home, List<Entry> entries) {
-		if (entries.isEmpty() || Replies.number(home.call(exists(entries))) == entries.size()) {
+		List<byte[]> parked = entries.stream().map(this.ledger::value).toList();
+		if (parked.isEmpty() || Replies.number(home.call(Commands.onKeys(Protocol.Command.EXISTS, parked))) == parked.size()) {
 			return List.of();
 		}
-		@Nullable Object[] found = home.execute(entries.stream().map((entry) -> exists(List.of(entry))).toList());
+		@Nullable Object[] found = home.askEach(Protocol.Command.EXISTS, parked);
 		return IntStream.range(0, found.length)
 			.filter((i) -> Replies.number(found[i]) == 0)
 			.mapToObj(entries::get)
 			.toList();
-	}
-
-	private CommandArguments exists(List<Entry> entries) {
-		return Commands.onKeys(Protocol.Command.EXISTS, entries.stream().map(this.ledger::value).toList());
 	}
 
 	private static boolean isLive(ActiveLayout active, String shard) {

@@ -27,6 +27,7 @@ import redis.clients.jedis.Protocol;
 import io.github.shardedredis.internal.dispatch.Scatter;
 import io.github.shardedredis.internal.layout.ActiveLayout;
 import io.github.shardedredis.internal.ledger.Outcome;
+import io.github.shardedredis.internal.routing.KeyShapes;
 import io.github.shardedredis.internal.routing.Plan;
 import io.github.shardedredis.internal.session.Lease;
 import io.github.shardedredis.internal.session.ShardSession;
@@ -103,7 +104,7 @@ final class ScratchCopies {
 	}
 
 	private ByteBuffer tagOf(byte[] key) {
-		return ByteBuffer.wrap(Objects.requireNonNullElse(this.active.layout().ring().hashTag(key), key));
+		return ByteBuffer.wrap(KeyShapes.hashedPart(this.active.layout().ring(), key));
 	}
 
 	private List<byte[]> atHome() {

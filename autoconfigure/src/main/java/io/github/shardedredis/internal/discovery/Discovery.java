@@ -25,7 +25,6 @@ import io.github.shardedredis.internal.layout.Refusals;
 import io.github.shardedredis.internal.shard.ShardClient;
 import io.github.shardedredis.internal.shard.StaleRouteException;
 import io.github.shardedredis.internal.threads.Waits;
-import io.github.shardedredis.internal.threads.Workers;
 import io.github.shardedredis.internal.transport.Failures;
 import io.github.shardedredis.internal.transport.Replies;
 import io.github.shardedredis.ring.HashRing;
@@ -50,17 +49,20 @@ public final class Discovery {
 
 	private final RecordGuard guard;
 
+	private final LastContact contact;
+
 	private final Recovery recovery;
 
 	private final Set<String> checkedTokens = ConcurrentHashMap.newKeySet();
 
-	public Discovery(NodeList nodes, RecordStore store, ServerQueries queries, RecordGuard guard, Workers workers) {
+	Discovery(NodeList nodes, RecordStore store, ServerQueries queries, LastContact contact, RecordGuard guard, Recovery recovery) {
 		this.nodes = nodes;
 		this.store = store;
 		this.queries = queries;
 		this.guard = guard;
 
-		this.recovery = new Recovery(nodes, store, queries, guard, workers);
+		this.contact = contact;
+		this.recovery = recovery;
 	}
 
 	/**
@@ -86,7 +88,7 @@ public final class Discovery {
 
 	private LayoutRecord attempt(@Nullable LayoutRecord known, AtomicReference<@Nullable LayoutException> misfit) {
 		Map<String, Optional<RecordCopy>> survey = this.queries.survey(ServerQueries.ALL);
-		this.guard.contact().note(System.nanoTime());
+		this.contact.note(System.nanoTime());
 		Map<String, RecordCopy> copies = copiesIn(survey);
 		if (copies.isEmpty() && known != null) {
 			// This is no first start, and the node list may be older than the keys.

@@ -25,19 +25,13 @@ public final class NodeListEdit {
 
 	private final NodeList edited;
 
-	private final ServerQueries queries;
-
-	private final RecordGuard guard;
-
-	private final Discovery discovery;
+	private final Inquiry inquiry;
 
 	public NodeListEdit(NodeList current, NodeList edited, RecordStore store, Workers workers) {
 		this.current = current;
 		this.edited = edited;
-		this.queries = new ServerQueries(edited, store, workers);
-		this.guard = new RecordGuard(edited, store, this.queries, (record) -> {
+		this.inquiry = Inquiry.of(edited, store, workers, (record) -> {
 		});
-		this.discovery = new Discovery(edited, store, this.queries, this.guard, workers);
 	}
 
 	NodeList edited() {
@@ -50,14 +44,14 @@ public final class NodeListEdit {
 	@Nullable LayoutRecord check(@Nullable LayoutRecord known) {
 		requireSameOptions();
 		List<ShardClient> changed = this.edited.clientsNotIn(this.current).stream().filter(this::mustAnswer).toList();
-		changed.forEach((client) -> connect(client, this.queries.bystander(client)));
+		changed.forEach((client) -> connect(client, this.inquiry.queries().bystander(client)));
 		if (known == null) {
 			return null;
 		}
-		LayoutRecord found = this.discovery.discover(known);
+		LayoutRecord found = this.inquiry.discovery().discover(known);
 		// A start would take whatever ring the addresses lead to, or form a new one.
 		LayoutRecord record = found.ringId().equals(known.ringId()) ? found : known;
-		changed.forEach((client) -> connect(client, this.guard.handshake(client, record)));
+		changed.forEach((client) -> connect(client, this.inquiry.guard().handshake(client, record)));
 		return record;
 	}
 

@@ -62,19 +62,15 @@ public final class RecordGuard {
 
 	private final Map<String, Long> warnedAt = new ConcurrentHashMap<>();
 
-	public RecordGuard(NodeList nodes, RecordStore store, ServerQueries queries, Consumer<LayoutRecord> adopter) {
+	RecordGuard(NodeList nodes, RecordStore store, ServerQueries queries, LastContact contact, Backups backups, Witnesses witnesses, Consumer<LayoutRecord> adopter) {
 		this.nodes = nodes;
 		this.store = store;
 		this.queries = queries;
-		this.backups = new Backups(nodes, store);
+		this.backups = backups;
 		this.missingRecord = new MissingRecord(store, queries);
-		this.contact = new LastContact(store, queries);
-		this.witnesses = new Witnesses(nodes, store, queries);
+		this.contact = contact;
+		this.witnesses = witnesses;
 		this.adopter = adopter;
-	}
-
-	public LastContact contact() {
-		return this.contact;
 	}
 
 	/**

@@ -44,7 +44,7 @@ import io.github.shardedredis.ring.HashRing;
  * serves to its owner, whose own copy wins. Unlike a reshard, it need not know by which
  * ring the keys lie. Any number of instances can repeat it.
  */
-final class Recovery {
+public final class Recovery {
 
 	private static final Log logger = LogFactory.getLog(Recovery.class);
 
@@ -61,13 +61,19 @@ final class Recovery {
 
 	private final RecordGuard guard;
 
+	private final Backups backups;
+
+	private final Witnesses witnesses;
+
 	private final Workers workers;
 
-	Recovery(NodeList nodes, RecordStore store, ServerQueries queries, RecordGuard guard, Workers workers) {
+	Recovery(NodeList nodes, RecordStore store, ServerQueries queries, RecordGuard guard, Backups backups, Witnesses witnesses, Workers workers) {
 		this.nodes = nodes;
 		this.store = store;
 		this.queries = queries;
 		this.guard = guard;
+		this.backups = backups;
+		this.witnesses = witnesses;
 		this.workers = workers;
 	}
 
@@ -98,14 +104,14 @@ final class Recovery {
 		Map<String, Optional<RecordCopy>> older = new TreeMap<>(survey);
 		older.values().removeIf((copy) -> copy.isPresent() && copy.get().record().equals(record));
 		Map<String, Boolean> verdicts = this.queries.query((client) -> older.containsKey(client.name()),
-				(client, connection) -> new Backups(this.nodes, this.store).isOutdated(client, connection,
+				(client, connection) -> this.backups.isOutdated(client, connection,
 						Objects.requireNonNull(older.get(client.name())).orElse(null), record));
 		older.keySet().removeIf((name) -> !verdicts.getOrDefault(name, false));
 		return older;
 	}
 
 	List<String> findDoubted(LayoutRecord record) {
-		return new Witnesses(this.nodes, this.store, this.queries).doubted(record);
+		return this.witnesses.doubted(record);
 	}
 
 	/** Makes servers that nobody vouches for count as current, and returns the record. */

@@ -43,7 +43,7 @@ public final class ServerQueries {
 
 	private final Workers workers;
 
-	public ServerQueries(NodeList nodes, RecordStore store, Workers workers) {
+	ServerQueries(NodeList nodes, RecordStore store, Workers workers) {
 		this.nodes = nodes;
 		this.store = store;
 		this.workers = workers;

@@ -72,7 +72,7 @@ public final class Tokens {
 	 * @param dropListed whether to drop such a shard although its node is still listed
 	 */
 	public Confirmed confirm(boolean dropListed) {
-		Trial listed = trial(this.nodes);
+		Inquiry listed = trial(this.nodes);
 		Map<String, Optional<RecordCopy>> survey = listed.queries().survey(ServerQueries.ALL);
 		Collection<RecordCopy> copies = Discovery.copiesIn(survey).values();
 		LayoutRecord record = copies.isEmpty() ? null : Discovery.newest(copies);
@@ -111,7 +111,7 @@ public final class Tokens {
 			.filter((name) -> dropListed && isAtRecordedAddress(name, before) && !survey.containsKey(name)
 					&& this.nodes.client(name).state() == ShardState.DOWN)
 			.collect(Collectors.toSet());
-		Trial trial = trial(this.nodes.confirming(this.tokens, null, gone));
+		Inquiry trial = trial(this.nodes.confirming(this.tokens, null, gone));
 		LayoutRecord after = trial.discovery().discover(null);
 		this.adopter.accept(after);
 		List<String> dropped = shards.stream().filter((name) -> !after.live().contains(name)).toList();
@@ -147,15 +147,8 @@ public final class Tokens {
 				"Copy it again from the status or the refusal. Confirm a backup by itself, after any lost shard.");
 	}
 
-	private Trial trial(NodeList list) {
-		ServerQueries queries = new ServerQueries(list, this.store, this.workers);
-		RecordGuard guard = new RecordGuard(list, this.store, queries, this.adopter);
-		return new Trial(queries, guard, new Recovery(list, this.store, queries, guard, this.workers),
-				new Discovery(list, this.store, queries, guard, this.workers));
-	}
-
-	private record Trial(ServerQueries queries, RecordGuard guard, Recovery recovery, Discovery discovery) {
-
+	private Inquiry trial(NodeList list) {
+		return Inquiry.of(list, this.store, this.workers, this.adopter);
 	}
 
 }

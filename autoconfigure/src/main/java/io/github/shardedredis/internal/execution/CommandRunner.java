@@ -5,7 +5,6 @@ import java.util.Arrays;
 import java.util.Collections;
 import java.util.List;
 import java.util.function.Function;
-import java.util.function.Supplier;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 
@@ -193,7 +192,7 @@ public final class CommandRunner {
 			Collections.addAll(replies, run(active, plans, sources));
 			if (replies.size() < commands.size()) {
 				CommandArguments alone = commands.get(replies.size());
-				replies.add(orFailure(() -> execute(this.routes.find(alone), alone, ReadPlanner.Sources.PRIMARIES)));
+				replies.add(Replies.orFailure(() -> execute(this.routes.find(alone), alone, ReadPlanner.Sources.PRIMARIES)));
 			}
 		}
 		return replies;
@@ -225,7 +224,7 @@ public final class CommandRunner {
 		for (int i = 0; i < replies.length; i++) {
 			if (plans.get(i) instanceof Plan.Split split) {
 				@Nullable Object[] own = Arrays.copyOfRange(parts, next, next + split.parts().size());
-				replies[i] = orFailure(() -> split.merge().apply(own));
+				replies[i] = Replies.orFailure(() -> split.merge().apply(own));
 				next += own.length;
 			}
 			else {
@@ -255,7 +254,7 @@ public final class CommandRunner {
 			replies = (stuck != null) ? stuck.send() : Scatter.send(active, sends);
 		}
 		catch (RuntimeException ex) {
-			replies = Collections.nCopies(sends.size(), ex).toArray();
+			replies = Replies.allFailed(sends, ex);
 		}
 		if (this.tracker.current() != active) {
 			runUnsent(sends, replies);
@@ -275,15 +274,6 @@ public final class CommandRunner {
 				Arrays.stream(unsent).mapToObj((i) -> sends.get(i).command()).toList(), null);
 		for (int i = 0; i < unsent.length; i++) {
 			replies[unsent[i]] = second.get(i);
-		}
-	}
-
-	private static @Nullable Object orFailure(Supplier<@Nullable Object> action) {
-		try {
-			return action.get();
-		}
-		catch (RuntimeException ex) {
-			return ex;
 		}
 	}
 

@@ -12,6 +12,7 @@ import org.apache.commons.logging.LogFactory;
 import redis.clients.jedis.Protocol;
 import redis.clients.jedis.exceptions.JedisDataException;
 
+import io.github.shardedredis.internal.discovery.LastContact;
 import io.github.shardedredis.internal.discovery.LayoutSearch;
 import io.github.shardedredis.internal.discovery.RecordGuard;
 import io.github.shardedredis.internal.discovery.ServerQueries;
@@ -63,6 +64,8 @@ public final class ShardMonitor {
 
 	private final RecordGuard guard;
 
+	private final LastContact contact;
+
 	private final RecordStore store;
 
 	private final ServerQueries queries;
@@ -77,12 +80,12 @@ public final class ShardMonitor {
 
 	private int turn;
 
-	public ShardMonitor(NodeList nodes, LayoutTracker tracker, LayoutSearch search, RecordGuard guard,
-			RecordStore store, ServerQueries queries, ShardCheckups checkups, Workers workers) {
+	public ShardMonitor(NodeList nodes, LayoutTracker tracker, LayoutSearch search, RecordGuard guard, LastContact contact, RecordStore store, ServerQueries queries, ShardCheckups checkups, Workers workers) {
 		this.nodes = nodes;
 		this.tracker = tracker;
 		this.search = search;
 		this.guard = guard;
+		this.contact = contact;
 		this.store = store;
 		this.queries = queries;
 		this.workers = workers;
@@ -233,7 +236,7 @@ public final class ShardMonitor {
 			if (record == null || held.equals(RecordStore.replyToPoll(record, this.client.name()))) {
 				this.lastOffer = List.of();
 				if (active.layout().live().contains(this.client.name())) {
-					ShardMonitor.this.guard.contact().note(askedAt);
+					ShardMonitor.this.contact.note(askedAt);
 				}
 			}
 			else if (active.layout().live().contains(this.client.name())) {

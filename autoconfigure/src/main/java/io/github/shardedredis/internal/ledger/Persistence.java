@@ -1,15 +1,9 @@
 package io.github.shardedredis.internal.ledger;
 
-import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 
-import org.jspecify.annotations.Nullable;
-import redis.clients.jedis.Protocol;
-
-import io.github.shardedredis.internal.transport.Commands;
 import io.github.shardedredis.internal.transport.Link;
-import io.github.shardedredis.internal.transport.Replies;
 
 /**
  * How a server keeps its data on disk, as far as it will say.
@@ -33,22 +27,17 @@ public enum Persistence {
 
 	public static Persistence of(Link server, Map<String, String> info) {
 		if ("1".equals(info.get("aof_enabled"))) {
-			return switch (Objects.requireNonNullElse(setting(server, "appendfsync"), "everysec")) {
+			return switch (Objects.requireNonNullElse(server.setting("appendfsync"), "everysec")) {
 				case "always" -> NOTHING_TO_WAIT_FOR;
 				case "no" -> UNSYNCED_LOG;
 				default -> SYNCED_LOG;
 			};
 		}
-		String save = info.isEmpty() ? null : setting(server, "save");
+		String save = info.isEmpty() ? null : server.setting("save");
 		if (save == null) {
 			return UNKNOWN;
 		}
 		return save.isEmpty() ? NOTHING_TO_WAIT_FOR : SNAPSHOTS;
-	}
-
-	public static @Nullable String setting(Link server, String name) {
-		return (server.ask(Commands.of(Protocol.Command.CONFIG, "GET", name)) instanceof List<?> pair
-				&& pair.size() == 2) ? Replies.text(pair.get(1)) : null;
 	}
 
 }

@@ -19,7 +19,6 @@ import io.github.shardedredis.internal.layout.Layout;
 import io.github.shardedredis.internal.session.ShardSession;
 import io.github.shardedredis.internal.shard.ReservedKeys;
 import io.github.shardedredis.internal.transfer.SingleMove;
-import io.github.shardedredis.internal.transport.Commands;
 import io.github.shardedredis.internal.transport.Replies;
 import io.github.shardedredis.shard.ShardUnavailableException;
 
@@ -114,7 +113,7 @@ final class KeyPuller {
 	}
 
 	private static List<byte[]> present(ShardSession source, List<byte[]> keys) {
-		@Nullable Object[] found = source.execute(keys.stream().map((key) -> Commands.of(Protocol.Command.EXISTS, key)).toList());
+		@Nullable Object[] found = source.askEach(Protocol.Command.EXISTS, keys);
 		return IntStream.range(0, found.length)
 			.filter((i) -> Replies.number(found[i]) > 0)
 			.mapToObj(keys::get)

@@ -16,6 +16,7 @@ import io.github.shardedredis.internal.dispatch.RouteLookup;
 import io.github.shardedredis.internal.layout.Layout;
 import io.github.shardedredis.internal.layout.LayoutTracker;
 import io.github.shardedredis.internal.replica.ReplicaReads;
+import io.github.shardedredis.internal.routing.KeyShapes;
 import io.github.shardedredis.internal.routing.LuaScript;
 import io.github.shardedredis.internal.routing.Route;
 import io.github.shardedredis.internal.script.UndeclaredKeys;
@@ -101,7 +102,7 @@ public final class OwnWrites {
 		if (layout.hasOneShard() || named.isEmpty() || script == LuaScript.UNSEEN) {
 			return new WrittenKeys(named, List.of(), true, layout);
 		}
-		return new WrittenKeys(named, named.stream().map((key) -> WrittenKeys.tagOf(layout, key)).toList(), false,
+		return new WrittenKeys(named, named.stream().map((key) -> KeyShapes.hashedPart(layout.ring(), key)).toList(), false,
 				layout);
 	}
 

@@ -2,7 +2,6 @@ package io.github.shardedredis.internal.read;
 
 import java.util.ArrayList;
 import java.util.Arrays;
-import java.util.Collections;
 import java.util.List;
 import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
@@ -20,6 +19,7 @@ import io.github.shardedredis.internal.cache.Miss;
 import io.github.shardedredis.internal.dispatch.Scatter;
 import io.github.shardedredis.internal.session.ShardSession;
 import io.github.shardedredis.internal.shard.StaleRouteException;
+import io.github.shardedredis.internal.transport.Replies;
 
 /**
  * A way to answer one read, for a caller that waits or one that does not. It ends in the
@@ -151,7 +151,7 @@ public sealed interface ReadStep {
 		}
 
 		public @Nullable Object fail(RuntimeException failure) {
-			return this.reader.apply(Collections.nCopies(this.commands.size(), failure).toArray());
+			return this.reader.apply(Replies.allFailed(this.commands, failure));
 		}
 
 	}

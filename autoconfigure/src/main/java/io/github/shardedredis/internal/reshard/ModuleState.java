@@ -80,13 +80,13 @@ final class ModuleState {
 			return;
 		}
 		@Nullable Object[] types = connection
-			.execute(keys.stream().map((key) -> Commands.of(Protocol.Command.TYPE, key)).toList());
+			.askEach(Protocol.Command.TYPE, keys);
 		List<byte[]> series = IntStream.range(0, types.length)
 			.filter((i) -> types[i] instanceof JedisDataException || TimeSeries.TYPE.equals(Replies.text(types[i])))
 			.mapToObj(keys::get)
 			.toList();
 		@Nullable Object[] infos = connection
-			.execute(series.stream().map((key) -> Commands.of(TimeSeriesCommand.INFO, key)).toList());
+			.askEach(TimeSeriesCommand.INFO, series);
 		for (int i = 0; i < infos.length; i++) {
 			if (infos[i] instanceof List && TimeSeries.hasRules(infos[i])) {
 				note(series.get(i));

@@ -67,9 +67,9 @@ final class UnmovableKeys {
 				foreign.add(source);
 			}
 		});
-		Object limit = connection.ask(Commands.of(Protocol.Command.CONFIG, "GET", "proto-max-bulk-len"));
+		String limit = connection.setting("proto-max-bulk-len");
 		this.targets.put(name, new Target(foreign,
-				(limit instanceof List<?> pair && pair.size() == 2) ? Replies.number(pair.get(1)) : Long.MAX_VALUE,
+				(limit != null) ? Long.parseLong(limit) : Long.MAX_VALUE,
 				foreign.isEmpty() || !Replies
 					.isRefusal(connection.ask(Commands.of(Protocol.Command.HPTTL, this.scratch, "FIELDS", 1, ""))),
 				!Replies.isRefusal(connection
@@ -106,7 +106,7 @@ final class UnmovableKeys {
 			.matcher(Replies.text(connection.call(Commands.of(Protocol.Command.INFO, "keyspace"))))
 			.find();
 		@Nullable Object[] types = connection
-			.execute(Arrays.stream(suspects).mapToObj((i) -> Commands.of(Protocol.Command.TYPE, keys.get(i))).toList());
+			.askEach(Protocol.Command.TYPE, Arrays.stream(suspects).mapToObj(keys::get).toList());
 		for (int i = 0; i < suspects.length; i++) {
 			byte[] key = keys.get(suspects[i]);
 			String type = Replies.text(types[i]);

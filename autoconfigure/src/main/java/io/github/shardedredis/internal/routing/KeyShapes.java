@@ -109,6 +109,7 @@ public final class KeyShapes {
 		return keys.stream().allMatch((key) -> Arrays.equals(hashedPart(ring, key), hashedPart(ring, keys.get(0))));
 	}
 
+	/** A key with no hash tag is its own. */
 	public static byte[] hashedPart(HashRing ring, byte[] key) {
 		return Objects.requireNonNullElse(ring.hashTag(key), key);
 	}

@@ -4,14 +4,9 @@ import java.nio.charset.StandardCharsets;
 import java.util.Locale;
 import java.util.regex.MatchResult;
 import java.util.regex.Pattern;
-import java.util.stream.IntStream;
 
 import org.apache.commons.codec.digest.DigestUtils;
 import org.jspecify.annotations.Nullable;
-import redis.clients.jedis.CommandArguments;
-import redis.clients.jedis.Protocol;
-
-import io.github.shardedredis.internal.transport.Commands;
 
 /**
  * A user's script, and the same script behind a guard that stops it before it touches a
@@ -88,15 +83,6 @@ public final class LuaScript {
 	/** The script behind one guard. */
 	@SuppressWarnings("ArrayRecordComponent")
 	public record Guarded(ScriptGuard guard, byte[] source, String sha) {
-
-		/** Turns a call of the user's script or function into a call of this one. */
-		public CommandArguments call(CommandArguments original, boolean bySha) {
-			String name = (bySha ? "EVALSHA" : "EVAL") + (Commands.word(original, 0).endsWith("_RO") ? "_RO" : "");
-			Object script = bySha ? this.sha : this.source;
-			CommandArguments call = Commands.of(Protocol.Command.valueOf(name), script);
-			IntStream.range(2, original.size()).mapToObj(original::get).forEach(call::add);
-			return call;
-		}
 
 	}
 

@@ -1,14 +1,13 @@
 package io.github.shardedredis.internal.script;
 
-import java.util.Locale;
 import java.util.stream.IntStream;
 
 import org.jspecify.annotations.Nullable;
 import redis.clients.jedis.CommandArguments;
 import redis.clients.jedis.Protocol;
 
-import io.github.shardedredis.internal.layout.Layout;
 import io.github.shardedredis.internal.routing.LuaScript;
+import io.github.shardedredis.internal.routing.ScriptGuard;
 import io.github.shardedredis.internal.transport.Commands;
 
 /**
@@ -20,20 +19,13 @@ import io.github.shardedredis.internal.transport.Commands;
 @SuppressWarnings("ArrayRecordComponent")
 public record ScriptCall(CommandArguments command, byte[] source, String sha) {
 
-	/** Returns null for a function, an unseen script, and one that can go as it is. */
-	public static @Nullable ScriptCall of(CommandArguments command, boolean guarded, UndeclaredKeys undeclared,
-			Layout layout) {
-		LuaScript script = (guarded || isBySha(command)) ? undeclared.scriptOf(command) : null;
-		byte[] source = (script != null) ? script.source() : null;
-		if (script == null || source == null) {
-			return null;
-		}
-		LuaScript.Guarded behind = guarded ? script.behind(undeclared.guardFor(layout)) : null;
-		return (behind != null) ? new ScriptCall(command, behind.source(), behind.sha())
-				: new ScriptCall(command, source, Commands.word(command, 1).toLowerCase(Locale.ROOT));
+	/** Returns null if the script's text is not known. */
+	static @Nullable ScriptCall behind(ScriptGuard guard, @Nullable LuaScript script, CommandArguments command) {
+		LuaScript.Guarded guarded = (script != null) ? script.behind(guard) : null;
+		return (guarded != null) ? new ScriptCall(command, guarded.source(), guarded.sha()) : null;
 	}
 
-	private static boolean isBySha(CommandArguments command) {
+	static boolean isBySha(CommandArguments command) {
 		return Commands.word(command, 0).startsWith("EVALSHA");
 	}
 
@@ -43,7 +35,11 @@ public record ScriptCall(CommandArguments command, byte[] source, String sha) {
 
 	/** A caller who gives the text never has to wait for a second attempt. */
 	public CommandArguments shortest() {
-		return isBySha(this.command) ? call("EVALSHA", this.sha) : withText();
+		return isBySha(this.command) ? bySha() : withText();
+	}
+
+	CommandArguments bySha() {
+		return call("EVALSHA", this.sha);
 	}
 
 	private CommandArguments call(String name, Object script) {

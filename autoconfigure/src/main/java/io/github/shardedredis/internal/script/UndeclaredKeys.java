@@ -1,6 +1,7 @@
 package io.github.shardedredis.internal.script;
 
 import java.util.List;
+import java.util.Locale;
 import java.util.function.BooleanSupplier;
 
 import org.jspecify.annotations.Nullable;
@@ -70,8 +71,18 @@ public final class UndeclaredKeys {
 		if (tagSources(layout, planner, route, send.command()).isEmpty()) {
 			return send;
 		}
-		return (layout.isResharding() || !hasText(send.command())) ? Plan.Procedure.BUILT_KEYS : new Plan.Send(
-				send.shard(), guarded(layout, this.scripts.calledBy(send.command()), send.command(), false));
+		ScriptCall call = (!layout.isResharding() && hasText(send.command())) ? callOf(send.command(), true, layout) : null;
+		return (call != null) ? new Plan.Send(send.shard(), call.withText()) : Plan.Procedure.BUILT_KEYS;
+	}
+
+	/** Returns null for a function, an unseen script, and one that can go as it is. */
+	public @Nullable ScriptCall callOf(CommandArguments command, boolean guarded, Layout layout) {
+		LuaScript script = (guarded || ScriptCall.isBySha(command)) ? scriptOf(command) : null;
+		if (guarded) {
+			return ScriptCall.behind(guardFor(layout), script, command);
+		}
+		byte[] source = (script != null) ? script.source() : null;
+		return (source != null) ? new ScriptCall(command, source, Commands.word(command, 1).toLowerCase(Locale.ROOT)) : null;
 	}
 
 	/** Moves the keys that a command may build, and returns it with its guard. */
@@ -107,11 +118,11 @@ public final class UndeclaredKeys {
 			// This gets the server's own error, even if the script is loaded meanwhile.
 			return List.of(Commands.with(command, 1, ""));
 		}
-		if (script == LuaScript.UNSEEN) {
+		ScriptCall call = ScriptCall.behind(guardFor(layout), script, command);
+		if (call == null) {
 			return List.of(unguarded(layout, command));
 		}
-		CommandArguments whole = guarded(layout, script, command, false);
-		return hasText(command) ? List.of(whole) : List.of(whole, guarded(layout, script, command, true));
+		return hasText(command) ? List.of(call.withText()) : List.of(call.withText(), call.bySha());
 	}
 
 	private CommandArguments unguarded(Layout layout, CommandArguments command) {
@@ -151,13 +162,7 @@ public final class UndeclaredKeys {
 		return !layout.hasOneShard() || this.strictTags.getAsBoolean();
 	}
 
-	private CommandArguments guarded(Layout layout, @Nullable LuaScript script, CommandArguments command,
-			boolean bySha) {
-		LuaScript.Guarded guarded = (script != null) ? script.behind(guardFor(layout)) : null;
-		return (guarded != null) ? guarded.call(command, bySha) : command;
-	}
-
-	ScriptGuard guardFor(Layout layout) {
+	private ScriptGuard guardFor(Layout layout) {
 		HashRing enforced = enforces(layout) ? layout.ring() : null;
 		HashRing rehearsed = this.rehearsal.target(layout);
 		ScriptGuard known = this.guard;

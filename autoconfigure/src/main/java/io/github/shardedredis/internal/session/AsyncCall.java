@@ -1,6 +1,5 @@
 package io.github.shardedredis.internal.session;
 
-import java.util.Collections;
 import java.util.List;
 import java.util.function.Consumer;
 
@@ -59,7 +58,7 @@ public final class AsyncCall {
 				.within(caller.observation(), () -> new Call(this.client, this.callers, this.commands));
 		}
 		catch (RuntimeException ex) {
-			onReplies.accept(failed(ex));
+			onReplies.accept(Replies.allFailed(this.commands, ex));
 			return;
 		}
 		Ticket ticket = new Ticket(this.commands, call.deadline(), new Listener(caller, call, onReplies));
@@ -75,10 +74,6 @@ public final class AsyncCall {
 	/** Has another thread do the I/O. */
 	public void flush() {
 		this.pipeline.wakeLeader();
-	}
-
-	private @Nullable Object[] failed(RuntimeException failure) {
-		return Collections.nCopies(this.commands.size(), failure).toArray();
 	}
 
 	/** Whom a call is made for. */
@@ -122,7 +117,7 @@ public final class AsyncCall {
 				});
 			}
 			catch (RuntimeException ex) {
-				replies = failed(ex);
+				replies = Replies.allFailed(ticket.commands, ex);
 			}
 			this.onReplies.accept(replies);
 		}

@@ -9,7 +9,6 @@ import org.jspecify.annotations.Nullable;
 import redis.clients.jedis.Protocol;
 import redis.clients.jedis.exceptions.JedisDataException;
 
-import io.github.shardedredis.internal.transport.Commands;
 import io.github.shardedredis.internal.transport.Link;
 import io.github.shardedredis.internal.transport.Replies;
 
@@ -67,7 +66,7 @@ final class Deadlines {
 
 	static long[] ttls(Link source, List<byte[]> keys) {
 		return Arrays
-			.stream(source.execute(keys.stream().map((key) -> Commands.of(Protocol.Command.PTTL, key)).toList()))
+			.stream(source.askEach(Protocol.Command.PTTL, keys))
 			.mapToLong(Replies::number)
 			.toArray();
 	}

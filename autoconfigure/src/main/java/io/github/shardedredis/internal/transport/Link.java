@@ -31,6 +31,17 @@ public interface Link {
 		return call(Commands.of(command, arguments));
 	}
 
+	/** Sends a command for each key in one request, and returns the replies. */
+	default @Nullable Object[] askEach(ProtocolCommand command, List<byte[]> keys) {
+		return execute(keys.stream().map((key) -> Commands.of(command, (Object) key)).toList());
+	}
+
+	/** Returns a setting of the server, unless {@code CONFIG} is denied. */
+	default @Nullable String setting(String name) {
+		return (ask(Commands.of(Protocol.Command.CONFIG, "GET", name)) instanceof List<?> pair && pair.size() == 2)
+				? Replies.text(pair.get(1)) : null;
+	}
+
 	/** Returns the fields of {@code INFO}, or none if that is denied. */
 	default Map<String, String> info() {
 		return (ask(Commands.of(Protocol.Command.INFO)) instanceof byte[] info) ? Replies.info(info) : Map.of();

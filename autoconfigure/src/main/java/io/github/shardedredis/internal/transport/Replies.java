@@ -1,11 +1,13 @@
 package io.github.shardedredis.internal.transport;
 
 import java.util.Arrays;
+import java.util.Collections;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.function.Supplier;
 import java.util.stream.Stream;
 
 import org.jspecify.annotations.Nullable;
@@ -28,6 +30,20 @@ public final class Replies {
 			throw failure;
 		}
 		return reply;
+	}
+
+	public static @Nullable Object orFailure(Supplier<@Nullable Object> action) {
+		try {
+			return action.get();
+		}
+		catch (RuntimeException ex) {
+			return ex;
+		}
+	}
+
+	/** Returns the replies to a request that has failed as a whole. */
+	public static @Nullable Object[] allFailed(List<?> request, RuntimeException failure) {
+		return Collections.nCopies(request.size(), failure).toArray();
 	}
 
 	/**
