@@ -32,12 +32,12 @@ class ArchitectureTests {
 	private static final List<String> ORDER = Stream
 		.of("autoconfigure", "actuate", "ShardedRedisTemplate", "reshard.Resharder",
 				"connection.ShardedRedisConnectionFactory", "internal", "internal.settings", "internal.spring",
-				"internal.pubsub", "internal.backup", "internal.reshard", "internal.async", "internal.execution",
-				"internal.read", "internal.crossshard", "internal.keyspace", "internal.script", "internal.migration",
-				"internal.dispatch", "internal.replica", "internal.cache", "internal.routing", "internal.health",
-				"internal.discovery", "internal.layout", "internal.transfer", "internal.ledger", "internal.session",
-				"internal.pipeline", "internal.shard", "internal.sentinel", "internal.threads", "connection",
-				"internal.transport", "reshard", "topology", "shard", "ring")
+				"internal.pubsub", "internal.backup", "internal.preflight", "internal.reshard", "internal.async",
+				"internal.execution", "internal.read", "internal.crossshard", "internal.keyspace", "internal.script",
+				"internal.migration", "internal.dispatch", "internal.replica", "internal.cache", "internal.routing",
+				"internal.health", "internal.discovery", "internal.layout", "internal.transfer", "internal.ledger",
+				"internal.session", "internal.pipeline", "internal.shard", "internal.sentinel", "internal.threads",
+				"connection", "internal.transport", "reshard", "topology", "shard", "ring")
 		.map((name) -> ROOT + "." + name)
 		.toList();
 

@@ -165,7 +165,8 @@ public final class ShardedRuntime {
 	}
 
 	private Handshake handshake(ShardClient client, @Nullable LayoutRecord record) {
-		return (record != null) ? this.inquiry.guard().handshake(client, record) : this.inquiry.queries().bystander(client);
+		return (record != null) ? this.inquiry.guard().handshake(client, record)
+				: this.inquiry.queries().bystander(client);
 	}
 
 	/**
@@ -222,8 +223,8 @@ public final class ShardedRuntime {
 		try {
 			this.tracker.start();
 			findLayout();
-			this.monitors.add(new ShardMonitor(this.nodes, this.tracker, this.search, this.inquiry.guard(), this.inquiry.contact(), this.store,
-					this.inquiry.queries(), this.checkups, this.workers)
+			this.monitors.add(new ShardMonitor(this.nodes, this.tracker, this.search, this.inquiry.guard(),
+					this.inquiry.contact(), this.store, this.inquiry.queries(), this.checkups, this.workers)
 				.start());
 			if (!this.nodes.isOnlooker()) {
 				this.monitors.add(this.ledgers.start());
@@ -377,8 +378,8 @@ public final class ShardedRuntime {
 	/** Returns a subscription on one node, or on all. */
 	public ShardedSubscription subscription(MessageListener listener, @Nullable String shard) {
 		this.tracker.deferredStart().run();
-		return new ShardedSubscription(listener, this.nodes, shard, this.tracker, this.search, this.inquiry.queries(), this.keys,
-				this.workers);
+		return new ShardedSubscription(listener, this.nodes, shard, this.tracker, this.search, this.inquiry.queries(),
+				this.keys, this.workers);
 	}
 
 	public ShardCheckups checkups() {

@@ -26,12 +26,12 @@ import io.github.shardedredis.internal.layout.LayoutRecord;
 import io.github.shardedredis.internal.layout.LayoutTracker;
 import io.github.shardedredis.internal.layout.NodeList;
 import io.github.shardedredis.internal.layout.RingSpec;
+import io.github.shardedredis.internal.preflight.Preflight;
 import io.github.shardedredis.internal.reshard.Announcer;
 import io.github.shardedredis.internal.reshard.Auditor;
 import io.github.shardedredis.internal.reshard.AutoStart;
 import io.github.shardedredis.internal.reshard.Check;
 import io.github.shardedredis.internal.reshard.Driver;
-import io.github.shardedredis.internal.reshard.Preflight;
 import io.github.shardedredis.internal.reshard.Progress;
 import io.github.shardedredis.internal.reshard.ShardTasks;
 import io.github.shardedredis.internal.shard.ShardClient;
@@ -199,20 +199,17 @@ public class Resharder implements InitializingBean, DisposableBean {
 			return layout.epoch();
 		}
 		Preflight preflight = preflight(layout, check, options);
-		ReshardPlan plan = preflight.plan(false);
-		if (!plan.obstacles().isEmpty()) {
-			throw new LayoutException(String.join(" ", plan.obstacles()), "The layout is unchanged.");
-		}
-		preflight.prepareShards(this.runtime.knownScripts());
+		long keys = preflight.prepare(this.runtime.knownScripts());
 		LayoutRecord record = layout.requiredRecord();
-		new Announcer(this.tasks, record, check, options).announce(() -> {
-			LayoutRecord fencing = this.tasks.fencing(record, check.target());
-			check.pass(() -> {
-				this.knownEpoch = fencing.epoch();
-				this.progress.announce(active, fencing, plan.keys(), check);
-				this.tasks.advanceSurely(record, fencing);
-			});
-		});
+		new Announcer(this.tasks, record, check, options).announce(() -> preflight.catchUp(this.runtime.knownScripts()),
+				() -> {
+					LayoutRecord fencing = this.tasks.fencing(record, check.target());
+					check.pass(() -> {
+						this.knownEpoch = fencing.epoch();
+						this.progress.announce(active, fencing, keys, check);
+						this.tasks.advanceSurely(record, fencing);
+					});
+				});
 		this.driver.drive();
 		return record.epoch() + 1;
 	}

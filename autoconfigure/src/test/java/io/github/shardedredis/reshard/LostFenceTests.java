@@ -10,7 +10,6 @@ import java.util.concurrent.Future;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
-import org.springframework.util.StringUtils;
 import redis.clients.jedis.Jedis;
 
 import io.github.shardedredis.Instance;
@@ -36,6 +35,9 @@ import static org.assertj.core.api.Assertions.catchThrowable;
 class LostFenceTests extends StepBackFixture {
 
 	private static final String RECORD = "__sharded-redis__:layout";
+
+	private static final Runnable NOTHING = () -> {
+	};
 
 	@ParameterizedTest(name = "new shard listed: {0}")
 	@ValueSource(booleans = { true, false })
@@ -119,7 +121,7 @@ class LostFenceTests extends StepBackFixture {
 		Instance driver = bystander();
 		announceAndSave(driver);
 		String rivals = on(SOURCE, (client) -> client.hget(RECORD, "announced"));
-		assertThatThrownBy(() -> announcer(driver).announce(() -> {
+		assertThatThrownBy(() -> announcer(driver).announce(NOTHING, () -> {
 			throw new CancellationException();
 		})).isInstanceOf(CancellationException.class);
 		assertThat(rivals).isNotBlank().isEqualTo(on(SOURCE, (client) -> client.hget(RECORD, "announced")));
@@ -214,18 +216,13 @@ class LostFenceTests extends StepBackFixture {
 	/** Leaves each old owner with the snapshot that a start asks for. */
 	private void announceAndSave(Instance instance) {
 		keepSnapshots();
-		announcer(instance).announce(() -> {
-		});
+		announcer(instance).announce(NOTHING, NOTHING);
 	}
 
 	private static Announcer announcer(Instance instance) {
 		ShardedRuntime runtime = ShardedRuntime.of(instance.factory());
 		return new Announcer(runtime.shardTasks(), runtime.tracker().layout().record(), new Check(AFTER, 0),
 				ReshardOptions.DEFAULTS);
-	}
-
-	private boolean isAnnounced(String shard) {
-		return StringUtils.hasText(on(shard, (client) -> client.hget(RECORD, "announced")));
 	}
 
 }

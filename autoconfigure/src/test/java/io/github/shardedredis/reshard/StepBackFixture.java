@@ -6,6 +6,7 @@ import java.util.Objects;
 import java.util.concurrent.Future;
 import java.util.stream.IntStream;
 
+import org.springframework.util.StringUtils;
 import redis.clients.jedis.Jedis;
 
 import io.github.shardedredis.reshard.chaos.LaggingReplica;
@@ -30,6 +31,10 @@ abstract class StepBackFixture extends ReshardFixture {
 			on(shard, (client) -> client.configSet("save", "3600 1 300 100 60 10000"));
 			on(shard, Jedis::save);
 		}
+	}
+
+	boolean isAnnounced(String shard) {
+		return StringUtils.hasText(on(shard, (client) -> client.hget("__sharded-redis__:layout", "announced")));
 	}
 
 	static List<String> shards() {

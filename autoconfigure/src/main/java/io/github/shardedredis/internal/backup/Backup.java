@@ -91,7 +91,8 @@ public final class Backup {
 		}
 		finally {
 			// A snapshot holds the data as it was when it began.
-			notes.forEach((shard, note) -> Failures.tryTo("withdraw the announcement on shard '" + shard.name() + "'", () -> note.withdraw(shard, this.store.keys())));
+			notes.forEach((shard, note) -> Failures.tryTo("withdraw the announcement on shard '" + shard.name() + "'",
+					() -> note.withdraw(shard, this.store.keys())));
 		}
 		List<SnapshotSet.Snapshot> snapshots = shards.stream().map(Server::awaitSnapshot).toList();
 		shards.forEach((shard) -> requireRecord(active, shard.session));
@@ -181,7 +182,8 @@ public final class Backup {
 			}
 			String directory = this.session.setting("dir");
 			return new SnapshotSet.Snapshot(this.session.name(), this.session.client().node().location(),
-					Instant.ofEpochSecond(saved), (directory != null) ? directory + "/" + this.session.setting("dbfilename") : null);
+					Instant.ofEpochSecond(saved),
+					(directory != null) ? directory + "/" + this.session.setting("dbfilename") : null);
 		}
 
 		private LayoutException failure(String what, String cure) {

@@ -87,7 +87,8 @@ final class LedgerKeeper {
 		// Of values that had one name, the latest gets it back.
 		byTarget.values().forEach((entries) -> entries.sort(Comparator.comparing(Entry::id).reversed()));
 		// One shard's fault holds up only the values that need it.
-		byTarget.forEach((target, entries) -> Failures.tryTo("look after the renamings to shard '" + target + "'", () -> tend(active, target, entries)));
+		byTarget.forEach((target, entries) -> Failures.tryTo("look after the renamings to shard '" + target + "'",
+				() -> tend(active, target, entries)));
 		releaseOverdue(active, all);
 		this.receipts.dropSpent(active);
 		keepTurn(home);
@@ -194,7 +195,8 @@ final class LedgerKeeper {
 
 	private List<Entry> expired(ShardSession home, List<Entry> entries) {
 		List<byte[]> parked = entries.stream().map(this.ledger::value).toList();
-		if (parked.isEmpty() || Replies.number(home.call(Commands.onKeys(Protocol.Command.EXISTS, parked))) == parked.size()) {
+		if (parked.isEmpty()
+				|| Replies.number(home.call(Commands.onKeys(Protocol.Command.EXISTS, parked))) == parked.size()) {
 			return List.of();
 		}
 		@Nullable Object[] found = home.askEach(Protocol.Command.EXISTS, parked);

@@ -55,7 +55,8 @@ public final class Discovery {
 
 	private final Set<String> checkedTokens = ConcurrentHashMap.newKeySet();
 
-	Discovery(NodeList nodes, RecordStore store, ServerQueries queries, LastContact contact, RecordGuard guard, Recovery recovery) {
+	Discovery(NodeList nodes, RecordStore store, ServerQueries queries, LastContact contact, RecordGuard guard,
+			Recovery recovery) {
 		this.nodes = nodes;
 		this.store = store;
 		this.queries = queries;
@@ -232,7 +233,8 @@ public final class Discovery {
 				|| this.nodes.isOnlooker()) {
 			return;
 		}
-		Failures.tryTo("record the new addresses of " + moved.keySet(), () -> this.guard.advance(record, record.replacing(moved)));
+		Failures.tryTo("record the new addresses of " + moved.keySet(),
+				() -> this.guard.advance(record, record.replacing(moved)));
 	}
 
 	/**

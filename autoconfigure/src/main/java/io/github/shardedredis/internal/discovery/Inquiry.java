@@ -8,10 +8,11 @@ import io.github.shardedredis.internal.layout.RecordStore;
 import io.github.shardedredis.internal.threads.Workers;
 
 /**
- * The parts that ask the servers of one node list: the one in force, an edit of it, or one
- * with tokens.
+ * The parts that ask the servers of one node list: the one in force, an edit of it, or
+ * one with tokens.
  */
-public record Inquiry(ServerQueries queries, LastContact contact, RecordGuard guard, Recovery recovery, Discovery discovery) {
+public record Inquiry(ServerQueries queries, LastContact contact, RecordGuard guard, Recovery recovery,
+		Discovery discovery) {
 
 	/**
 	 * Builds them.
@@ -24,7 +25,8 @@ public record Inquiry(ServerQueries queries, LastContact contact, RecordGuard gu
 		Witnesses witnesses = new Witnesses(nodes, store, queries);
 		RecordGuard guard = new RecordGuard(nodes, store, queries, contact, backups, witnesses, adopter);
 		Recovery recovery = new Recovery(nodes, store, queries, guard, backups, witnesses, workers);
-		return new Inquiry(queries, contact, guard, recovery, new Discovery(nodes, store, queries, contact, guard, recovery));
+		return new Inquiry(queries, contact, guard, recovery,
+				new Discovery(nodes, store, queries, contact, guard, recovery));
 	}
 
 }

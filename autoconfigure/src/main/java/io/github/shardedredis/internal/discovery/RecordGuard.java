@@ -62,7 +62,8 @@ public final class RecordGuard {
 
 	private final Map<String, Long> warnedAt = new ConcurrentHashMap<>();
 
-	RecordGuard(NodeList nodes, RecordStore store, ServerQueries queries, LastContact contact, Backups backups, Witnesses witnesses, Consumer<LayoutRecord> adopter) {
+	RecordGuard(NodeList nodes, RecordStore store, ServerQueries queries, LastContact contact, Backups backups,
+			Witnesses witnesses, Consumer<LayoutRecord> adopter) {
 		this.nodes = nodes;
 		this.store = store;
 		this.queries = queries;

@@ -67,7 +67,8 @@ public final class Recovery {
 
 	private final Workers workers;
 
-	Recovery(NodeList nodes, RecordStore store, ServerQueries queries, RecordGuard guard, Backups backups, Witnesses witnesses, Workers workers) {
+	Recovery(NodeList nodes, RecordStore store, ServerQueries queries, RecordGuard guard, Backups backups,
+			Witnesses witnesses, Workers workers) {
 		this.nodes = nodes;
 		this.store = store;
 		this.queries = queries;

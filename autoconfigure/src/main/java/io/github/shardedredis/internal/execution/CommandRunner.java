@@ -192,7 +192,8 @@ public final class CommandRunner {
 			Collections.addAll(replies, run(active, plans, sources));
 			if (replies.size() < commands.size()) {
 				CommandArguments alone = commands.get(replies.size());
-				replies.add(Replies.orFailure(() -> execute(this.routes.find(alone), alone, ReadPlanner.Sources.PRIMARIES)));
+				replies.add(Replies
+					.orFailure(() -> execute(this.routes.find(alone), alone, ReadPlanner.Sources.PRIMARIES)));
 			}
 		}
 		return replies;

@@ -80,7 +80,8 @@ public final class ShardMonitor {
 
 	private int turn;
 
-	public ShardMonitor(NodeList nodes, LayoutTracker tracker, LayoutSearch search, RecordGuard guard, LastContact contact, RecordStore store, ServerQueries queries, ShardCheckups checkups, Workers workers) {
+	public ShardMonitor(NodeList nodes, LayoutTracker tracker, LayoutSearch search, RecordGuard guard,
+			LastContact contact, RecordStore store, ServerQueries queries, ShardCheckups checkups, Workers workers) {
 		this.nodes = nodes;
 		this.tracker = tracker;
 		this.search = search;

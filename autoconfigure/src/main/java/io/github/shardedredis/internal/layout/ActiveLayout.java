@@ -32,7 +32,8 @@ public final class ActiveLayout {
 
 	private final Map<Class<?>, Object> attachments = new ConcurrentHashMap<>();
 
-	ActiveLayout(Layout layout, Map<String, ShardSession> sessions, @Nullable Supplier<RuntimeException> refusal, KeyMover mover) {
+	ActiveLayout(Layout layout, Map<String, ShardSession> sessions, @Nullable Supplier<RuntimeException> refusal,
+			KeyMover mover) {
 		this.layout = layout;
 		this.sessions = sessions;
 		this.refusal = refusal;

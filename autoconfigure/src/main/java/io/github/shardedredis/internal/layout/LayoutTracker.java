@@ -51,7 +51,8 @@ public final class LayoutTracker {
 
 	private volatile boolean running;
 
-	public LayoutTracker(NodeList nodes, ReservedKeys keys, Executor workers, BiFunction<ShardClient, @Nullable LayoutRecord, Handshake> handshakes) {
+	public LayoutTracker(NodeList nodes, ReservedKeys keys, Executor workers,
+			BiFunction<ShardClient, @Nullable LayoutRecord, Handshake> handshakes) {
 		this.nodes = nodes;
 		this.keys = keys;
 		this.workers = workers;
@@ -60,9 +61,8 @@ public final class LayoutTracker {
 	}
 
 	private ActiveLayout stopped(Layout last) {
-		return activate(last, Map.of(),
-				() -> new RedisConnectionFailureException(
-						"The ShardedRedisConnectionFactory is not running. Call start() or afterPropertiesSet()"));
+		return activate(last, Map.of(), () -> new RedisConnectionFailureException(
+				"The ShardedRedisConnectionFactory is not running. Call start() or afterPropertiesSet()"));
 	}
 
 	/** Returns the layout in use, even one that serves nothing. */
@@ -267,9 +267,11 @@ public final class LayoutTracker {
 			.orElseGet(spec::build);
 	}
 
-	private ActiveLayout activate(Layout layout, Map<String, ShardSession> sessions, @Nullable Supplier<RuntimeException> refusal) {
+	private ActiveLayout activate(Layout layout, Map<String, ShardSession> sessions,
+			@Nullable Supplier<RuntimeException> refusal) {
 		Map<String, Incarnation> pins = (layout.record() != null) ? layout.record().reshard().servers() : Map.of();
-		return new ActiveLayout(layout, sessions, refusal, new KeyMover(this.keys, Ledger.ofReshard(this.keys), layout.epoch(), pins, this.workers));
+		return new ActiveLayout(layout, sessions, refusal,
+				new KeyMover(this.keys, Ledger.ofReshard(this.keys), layout.epoch(), pins, this.workers));
 	}
 
 	private void swap(ActiveLayout next) {

@@ -102,8 +102,8 @@ public final class OwnWrites {
 		if (layout.hasOneShard() || named.isEmpty() || script == LuaScript.UNSEEN) {
 			return new WrittenKeys(named, List.of(), true, layout);
 		}
-		return new WrittenKeys(named, named.stream().map((key) -> KeyShapes.hashedPart(layout.ring(), key)).toList(), false,
-				layout);
+		return new WrittenKeys(named, named.stream().map((key) -> KeyShapes.hashedPart(layout.ring(), key)).toList(),
+				false, layout);
 	}
 
 	public WrittenKeys of(List<byte[]> keys) {

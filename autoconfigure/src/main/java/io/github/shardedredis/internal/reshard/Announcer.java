@@ -38,8 +38,11 @@ public record Announcer(ShardTasks tasks, LayoutRecord stable, Check check, Resh
 
 	private static final int MAX_TRIES = 3;
 
-	/** Runs what raises the fence, and takes the announcements back if that fails. */
-	public void announce(Runnable fence) {
+	/**
+	 * Runs what raises the fence, and takes the announcements back if that fails.
+	 * @param afterWait is run after each wait for the servers, and throws to give up
+	 */
+	public void announce(Runnable afterWait, Runnable fence) {
 		String author = Entry.newId();
 		Map<String, Announcement> made = new ConcurrentHashMap<>();
 		try {
@@ -48,6 +51,7 @@ public record Announcer(ShardTasks tasks, LayoutRecord stable, Check check, Resh
 			int tries = 0;
 			do {
 				this.tasks.forEach(this.stable.live(), (shard) -> announceOn(shard, author, made));
+				afterWait.run();
 			}
 			while (++tries < MAX_TRIES && !areInPlace(made));
 			fence.run();
@@ -55,7 +59,9 @@ public record Announcer(ShardTasks tasks, LayoutRecord stable, Check check, Resh
 		catch (RuntimeException ex) {
 			// A fence that may have been written needs them.
 			if (!this.check.hasPassed()) {
-				made.forEach((shard, note) -> Failures.tryTo("withdraw the announcement on shard '" + shard + "'", () -> this.tasks.run(this.stable, shard, (connection) -> note.withdraw(connection, this.tasks.reserved()))));
+				made.forEach((shard, note) -> Failures.tryTo("withdraw the announcement on shard '" + shard + "'",
+						() -> this.tasks.run(this.stable, shard,
+								(connection) -> note.withdraw(connection, this.tasks.reserved()))));
 			}
 			throw ex;
 		}

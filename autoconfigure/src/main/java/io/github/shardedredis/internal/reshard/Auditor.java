@@ -17,7 +17,7 @@ import io.github.shardedredis.reshard.AuditReport.ShardAudit;
  */
 public final class Auditor {
 
-	static final int MAX_EXAMPLES = 10;
+	public static final int MAX_EXAMPLES = 10;
 
 	private final ShardTasks tasks;
 
@@ -34,7 +34,7 @@ public final class Auditor {
 	}
 
 	/** Gives the reader the keys that are in their place. */
-	AuditReport audit(List<String> shards, boolean deleting, ShardScanner.Reader reader) {
+	public AuditReport audit(List<String> shards, boolean deleting, ShardScanner.Reader reader) {
 		Map<String, ShardAudit> findings = new ConcurrentSkipListMap<>();
 		ShardScanner.Reader counter = (shard, connection, page) -> {
 			if (Thread.currentThread().isInterrupted()) {

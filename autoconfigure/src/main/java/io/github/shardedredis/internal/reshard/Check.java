@@ -54,7 +54,7 @@ public final class Check {
 		return pause(false);
 	}
 
-	void requireWanted() {
+	public void requireWanted() {
 		if (this.cancelled) {
 			throw cancellation();
 		}

@@ -151,7 +151,8 @@ public final class Driver {
 					delay = MIN_RETRY_MILLIS;
 				}
 				else {
-					// A new layout ends the rest, since callers may be waiting behind its fence.
+					// A new layout ends the rest, since callers may be waiting behind its
+					// fence.
 					Waits.until(tried.replaced()::isDone, TimeUnit.MILLISECONDS.toNanos(delay), MIN_RETRY_MILLIS);
 					delay = Math.min(delay * 2,
 							(tried.layout().phase() == Phase.FENCING) ? MAX_FENCE_RETRY_MILLIS : MAX_RETRY_MILLIS);

@@ -15,7 +15,7 @@ import io.github.shardedredis.internal.transport.Replies;
  * Tells when a sweep must wait for a round. Parked originals take more memory than their
  * keys did, and on a cancel's way back they stand beside the copies that return.
  */
-final class Room {
+public final class Room {
 
 	/** A server counts as full from this share of its {@code maxmemory} on. */
 	private static final double FULL = 0.9;
@@ -34,7 +34,7 @@ final class Room {
 	}
 
 	/** Returns how many more bytes fit under {@code maxmemory}, and in the machine. */
-	static long free(Map<String, String> info) {
+	public static long free(Map<String, String> info) {
 		long limit = Stream.of("maxmemory", "total_system_memory")
 			.mapToLong((field) -> Long.parseLong(info.getOrDefault(field, "0")))
 			.filter((bytes) -> bytes > 0)

@@ -15,7 +15,7 @@ import io.github.shardedredis.internal.transport.ServerConnection;
  * while it is idle. The scan then goes on only if it finds the same process, since on a
  * restarted server its cursor would skip keys.
  */
-final class ShardScanner {
+public final class ShardScanner {
 
 	private static final List<Object> PAGE_SIZE = List.of("COUNT", 1000);
 
@@ -87,7 +87,7 @@ final class ShardScanner {
 		}
 	}
 
-	interface Reader {
+	public interface Reader {
 
 		/** Takes a page of keys, and the connection for further questions. */
 		void read(String shard, ServerConnection connection, List<byte[]> keys);

@@ -55,12 +55,12 @@ public final class ShardTasks {
 		this.reserved = new ReservedKeys(nodes.options().keyPrefix());
 	}
 
-	ReservedKeys reserved() {
+	public ReservedKeys reserved() {
 		return this.reserved;
 	}
 
 	/** Any failure names the shard. */
-	<T> T call(LayoutRecord record, String shard, Function<ServerConnection, T> task) {
+	public <T> T call(LayoutRecord record, String shard, Function<ServerConnection, T> task) {
 		ShardClient client = this.nodes.client(shard);
 		try {
 			return client.callOnce(this.guard.handshake(client, record), task);
@@ -77,7 +77,7 @@ public final class ShardTasks {
 		}
 	}
 
-	void run(LayoutRecord record, String shard, Consumer<ServerConnection> task) {
+	public void run(LayoutRecord record, String shard, Consumer<ServerConnection> task) {
 		call(record, shard, (connection) -> {
 			task.accept(connection);
 			return shard;
@@ -107,7 +107,7 @@ public final class ShardTasks {
 	}
 
 	/** Whether an instance is connected that cannot read the record of a reshard. */
-	static boolean hasOlderInstance(List<ListedClient> peers, LayoutRecord record) {
+	public static boolean hasOlderInstance(List<ListedClient> peers, LayoutRecord record) {
 		return peers.stream()
 			.flatMap((peer) -> peer.serving(record).stream())
 			.anyMatch((name) -> name.format() < RecordFormat.NEWEST);
@@ -130,7 +130,7 @@ public final class ShardTasks {
 	}
 
 	/** Runs a task for all shards at once, and waits for all. */
-	void forEach(Collection<String> shards, Consumer<String> task) {
+	public void forEach(Collection<String> shards, Consumer<String> task) {
 		this.workers.forEach(shards, task);
 	}
 

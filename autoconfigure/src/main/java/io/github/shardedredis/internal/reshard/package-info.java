@@ -1,5 +1,5 @@
 /**
- * The checks, the fence and the sweep of a reshard.
+ * The fence and the sweep of a reshard, and the instance that drives them.
  */
 @NullMarked
 package io.github.shardedredis.internal.reshard;

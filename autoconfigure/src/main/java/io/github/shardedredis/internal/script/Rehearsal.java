@@ -141,7 +141,8 @@ public final class Rehearsal {
 		CommandArguments write = Commands.append(Commands.eval(SHARE,
 				List.of(this.reserved.progress(), this.reserved.scratch(0)), kind, note.count(), note.command()),
 				note.keys());
-		if (!Failures.tryTo("share a note of the rehearsal", () -> this.tracker.run((active) -> (target(active.layout()) != null) ? new Targets(active, null).any().call(write) : null))) {
+		if (!Failures.tryTo("share a note of the rehearsal", () -> this.tracker
+			.run((active) -> (target(active.layout()) != null) ? new Targets(active, null).any().call(write) : null))) {
 			add(kind, note);
 		}
 	}

@@ -71,7 +71,8 @@ public final class UndeclaredKeys {
 		if (tagSources(layout, planner, route, send.command()).isEmpty()) {
 			return send;
 		}
-		ScriptCall call = (!layout.isResharding() && hasText(send.command())) ? callOf(send.command(), true, layout) : null;
+		ScriptCall call = (!layout.isResharding() && hasText(send.command())) ? callOf(send.command(), true, layout)
+				: null;
 		return (call != null) ? new Plan.Send(send.shard(), call.withText()) : Plan.Procedure.BUILT_KEYS;
 	}
 
@@ -82,7 +83,8 @@ public final class UndeclaredKeys {
 			return ScriptCall.behind(guardFor(layout), script, command);
 		}
 		byte[] source = (script != null) ? script.source() : null;
-		return (source != null) ? new ScriptCall(command, source, Commands.word(command, 1).toLowerCase(Locale.ROOT)) : null;
+		return (source != null) ? new ScriptCall(command, source, Commands.word(command, 1).toLowerCase(Locale.ROOT))
+				: null;
 	}
 
 	/** Moves the keys that a command may build, and returns it with its guard. */

@@ -24,7 +24,9 @@ public final class CallerThreads {
 
 	private long idleNanos = IDLE_NANOS;
 
-	/** Returns a pool in which tasks wait their turn. Its user must bound their number. */
+	/**
+	 * Returns a pool in which tasks wait their turn. Its user must bound their number.
+	 */
 	public Executor queueing(int size, ThreadFactory factory) {
 		return new Turns(immediate(Integer.MAX_VALUE, factory), size);
 	}

@@ -6,8 +6,8 @@ import java.util.concurrent.Executor;
 import java.util.concurrent.atomic.AtomicInteger;
 
 /**
- * Runs a few tasks at a time on a pool's threads, and lets the others wait their turn. The
- * JDK's own pool would need a queue that locks, which an event loop must not, or a
+ * Runs a few tasks at a time on a pool's threads, and lets the others wait their turn.
+ * The JDK's own pool would need a queue that locks, which an event loop must not, or a
  * {@code LinkedTransferQueue}, whose idle consumers can spin for good on Java 17.
  */
 public final class Turns implements Executor {

@@ -65,10 +65,7 @@ final class Deadlines {
 	}
 
 	static long[] ttls(Link source, List<byte[]> keys) {
-		return Arrays
-			.stream(source.askEach(Protocol.Command.PTTL, keys))
-			.mapToLong(Replies::number)
-			.toArray();
+		return Arrays.stream(source.askEach(Protocol.Command.PTTL, keys)).mapToLong(Replies::number).toArray();
 	}
 
 	/**

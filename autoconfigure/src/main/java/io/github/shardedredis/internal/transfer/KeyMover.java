@@ -84,7 +84,8 @@ public final class KeyMover {
 	 * Creates a mover for one epoch.
 	 * @param servers the incarnations to which the sessions that it is given are confined
 	 */
-	public KeyMover(ReservedKeys reserved, Ledger ledger, long epoch, Map<String, Incarnation> servers, Executor workers) {
+	public KeyMover(ReservedKeys reserved, Ledger ledger, long epoch, Map<String, Incarnation> servers,
+			Executor workers) {
 		this.singles = new SharedMoves(workers);
 		this.reserved = reserved;
 		this.ledger = ledger;

@@ -176,8 +176,7 @@ public final class SingleMove {
 			}
 			catch (ShardUnavailableException | ConcurrencyFailureException ex) {
 				// A hash whose fields have all expired stays until the server tidies up.
-				if (attempt == MAX_TRIES
-						|| (ex instanceof ConcurrencyFailureException && !Waits.pause(PAUSE_MILLIS))) {
+				if (attempt == MAX_TRIES || (ex instanceof ConcurrencyFailureException && !Waits.pause(PAUSE_MILLIS))) {
 					throw ex;
 				}
 			}

@@ -102,7 +102,8 @@ final class StagedValue implements AutoCloseable {
 	@Override
 	public void close() {
 		if (this.created) {
-			Failures.tryTo("remove an unfinished copy, which will expire", () -> this.target.call(Protocol.Command.UNLINK, this.name));
+			Failures.tryTo("remove an unfinished copy, which will expire",
+					() -> this.target.call(Protocol.Command.UNLINK, this.name));
 		}
 	}
 

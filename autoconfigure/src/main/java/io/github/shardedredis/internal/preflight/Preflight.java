@@ -1,4 +1,4 @@
-package io.github.shardedredis.internal.reshard;
+package io.github.shardedredis.internal.preflight;
 
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -7,29 +7,24 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
-import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ConcurrentSkipListMap;
-import java.util.concurrent.ConcurrentSkipListSet;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Consumer;
 import java.util.function.Function;
-import java.util.function.Predicate;
 import java.util.stream.Collectors;
 
-import org.jspecify.annotations.Nullable;
 import org.springframework.dao.DataAccessException;
 import redis.clients.jedis.Protocol;
 
-import io.github.shardedredis.internal.layout.ClientName;
-import io.github.shardedredis.internal.layout.ConnectedInstance;
-import io.github.shardedredis.internal.layout.KeyspaceEvents;
 import io.github.shardedredis.internal.layout.Layout;
 import io.github.shardedredis.internal.layout.LayoutRecord;
-import io.github.shardedredis.internal.layout.ListedClient;
 import io.github.shardedredis.internal.layout.NodeList;
-import io.github.shardedredis.internal.layout.RecordFormat;
 import io.github.shardedredis.internal.layout.RingSpec;
+import io.github.shardedredis.internal.reshard.Auditor;
+import io.github.shardedredis.internal.reshard.Check;
+import io.github.shardedredis.internal.reshard.Room;
+import io.github.shardedredis.internal.reshard.ShardTasks;
 import io.github.shardedredis.internal.shard.ShardClient;
 import io.github.shardedredis.internal.shard.StaleRouteException;
 import io.github.shardedredis.internal.threads.Waits;
@@ -50,14 +45,10 @@ import io.github.shardedredis.shard.ShardState;
  */
 public final class Preflight {
 
-	private static final long NAMING_MILLIS = 200;
-
 	/** A shard that is down is probed several times in this. */
 	private static final long PROBE_NANOS = TimeUnit.SECONDS.toNanos(1);
 
 	private static final long POLL_MILLIS = 10;
-
-	private static final int MAX_NAMED_CLIENTS = 10;
 
 	/** Calls all that the scripts of a move do. */
 	private static final String SAMPLE_DUMP = """
@@ -87,16 +78,15 @@ public final class Preflight {
 
 	private final List<String> joining;
 
-	private final Set<String> obstacles = new ConcurrentSkipListSet<>();
+	private final Findings findings;
 
-	private final Set<String> warnings = new ConcurrentSkipListSet<>();
+	private final ConnectedClients clients;
+
+	private final JoiningShards newcomers;
 
 	private final Map<String, Server> servers = new ConcurrentSkipListMap<>();
 
 	private final Map<List<String>, Move> moves = new ConcurrentHashMap<>();
-
-	/** The source of the functions that joining shards need. */
-	private final List<byte[]> libraries = new ArrayList<>();
 
 	private final ModuleState modules = new ModuleState();
 
@@ -119,6 +109,9 @@ public final class Preflight {
 			.stream()
 			.filter((name) -> !this.record.live().contains(name))
 			.toList();
+		this.findings = new Findings(options);
+		this.clients = new ConnectedClients(this.record, this.target, nodes.clientName(), this.joining, this.findings);
+		this.newcomers = new JoiningShards(nodes, tasks, this.record, this.joining);
 	}
 
 	/**
@@ -129,13 +122,13 @@ public final class Preflight {
 		List<String> involved = this.record.shardsOnTheWayTo(this.target);
 		this.joining.stream()
 			.filter(this.record.members().keySet()::contains)
-			.forEach((name) -> this.obstacles.add("Shard '" + name
+			.forEach((name) -> this.findings.refuse("Shard '" + name
 					+ "' is recorded as lost. Remove its node, or name it in sharded.redis.lost to replace it."));
 		this.tasks.forEach(involved, (name) -> attempt(name,
 				(connection) -> this.servers.put(name, inspect(this.nodes.client(name), connection))));
 		checkDistinct();
 		if (this.servers.size() < involved.size()) {
-			return new ReshardPlan(List.of(), List.copyOf(this.obstacles), false);
+			return new ReshardPlan(List.of(), this.findings.obstacles(), false);
 		}
 		Map<String, byte[]> samples = this.record.live()
 			.stream()
@@ -145,21 +138,28 @@ public final class Preflight {
 				(name) -> attempt(name, (connection) -> unmovable.meet(name, connection, samples)));
 		checkPlacement(new Auditor(this.tasks, this.layout).audit(involved, false,
 				(shard, connection, keys) -> weigh(shard, connection, keys, unmovable, weighAll)));
-		this.obstacles.addAll(unmovable.obstacles());
-		this.tasks.forEach(this.record.live(),
-				(name) -> attempt(name, (connection) -> this.modules.leave(name, connection)));
-		this.modules.obstacles().forEach((text) -> object(Obstacle.MODULE_STATE, text));
-		PartedCommands parted = new PartedCommands(this.target, this.tasks.reserved());
-		this.tasks.forEach(this.record.live(), (name) -> attempt(name, parted::collect));
-		parted.obstacles().forEach((text) -> object(Obstacle.PARTED_COMMANDS, text));
+		unmovable.obstacles().forEach(this.findings::refuse);
+		PartedCommands parted = checkUse();
 		boolean fits = checkRoom();
 		checkSafety();
 		checkFunctions();
-		this.warnings.addAll(this.largest.warnings((name) -> server(name).maxMemory()));
+		this.largest.warnings((name) -> server(name).maxMemory()).forEach(this.findings::warn);
 		return new ReshardPlan(
 				this.moves.values().stream().sorted(Comparator.comparing(Move::from).thenComparing(Move::to)).toList(),
-				List.copyOf(this.obstacles), fits, this.largest.keys(), this.largest.tags(),
-				parted.withWarnings(List.copyOf(this.warnings)));
+				this.findings.obstacles(), fits, this.largest.keys(), this.largest.tags(),
+				parted.withWarnings(this.findings.warnings()));
+	}
+
+	/** Looks at what the application has created and run by now. */
+	private PartedCommands checkUse() {
+		PartedCommands parted = new PartedCommands(this.target, this.tasks.reserved());
+		this.tasks.forEach(this.record.live(), (name) -> attempt(name, (connection) -> {
+			this.modules.leave(name, connection);
+			parted.collect(connection);
+		}));
+		this.modules.obstacles().forEach((text) -> this.findings.object(Obstacle.MODULE_STATE, text));
+		parted.obstacles().forEach((text) -> this.findings.object(Obstacle.PARTED_COMMANDS, text));
+		return parted;
 	}
 
 	private void weigh(String from, ServerConnection connection, List<byte[]> page, UnmovableKeys unmovable,
@@ -186,13 +186,6 @@ public final class Preflight {
 		});
 	}
 
-	/** Notes an obstacle unless it is overridden, and says by which name it can be. */
-	private void object(Obstacle obstacle, String causeAndCure) {
-		if (!this.options.overrides(obstacle)) {
-			this.obstacles.add(causeAndCure + " To go ahead all the same, force '" + obstacle.id() + "'.");
-		}
-	}
-
 	private void attempt(String shard, Consumer<ServerConnection> task) {
 		try {
 			this.tasks.run(this.record, shard, task);
@@ -201,26 +194,23 @@ public final class Preflight {
 			throw ex;
 		}
 		catch (DataAccessException ex) {
-			this.obstacles.add(String.valueOf(ex.getMessage()));
+			this.findings.refuse(String.valueOf(ex.getMessage()));
 		}
 	}
 
 	private Server inspect(ShardClient client, ServerConnection connection) {
 		tryCommands(connection);
 		awaitBreaker(client);
-		List<ListedClient> peers = ListedClient.listedBy(connection);
-		checkStrangers(client, connection, peers);
-		checkInstances(peers);
+		this.clients.check(client, connection);
 		this.modules.meet(client.name(), connection, this.tasks.reserved().scratch(0));
 		Map<String, String> info = Replies.info(connection.call(Commands.of(Protocol.Command.INFO)));
 		long limit = Long.parseLong(info.getOrDefault("maxmemory", "0"));
 		Safekeeping safekeeping = Safekeeping.of(client.node(), connection, info);
-		safekeeping.warning().ifPresent(this.warnings::add);
+		safekeeping.warning().ifPresent(this.findings::warn);
 		return new Server(
 				info.getOrDefault("run_id", client.node().location()) + "/"
 						+ client.node().clientConfig().getDatabase(),
-				(limit > 0) ? limit : Long.MAX_VALUE, Room.free(info), safekeeping,
-				Integer.parseInt(info.getOrDefault("number_of_libraries", "-1")),
+				(limit > 0) ? limit : Long.MAX_VALUE, Room.free(info), safekeeping, JoiningShards.countLibraries(info),
 				Replies.bytes(connection.call(Commands.eval(SAMPLE_DUMP, List.of(this.tasks.reserved().scratch(0))))));
 	}
 
@@ -250,73 +240,12 @@ public final class Preflight {
 			.forEach(Replies::orThrow);
 	}
 
-	private void checkStrangers(ShardClient client, ServerConnection connection, List<ListedClient> peers) {
-		Predicate<ListedClient> strange = (peer) -> peer.isStranger(client.node(), this.record);
-		Map<String, ListedClient> suspects = peers.stream()
-			.filter(strange)
-			.collect(Collectors.toMap(ListedClient::id, Function.identity()));
-		if (!suspects.isEmpty() && !this.options.overrides(Obstacle.OTHER_CLIENTS)) {
-			Map<Boolean, List<ListedClient>> byMonitoring = lookAgain(connection,
-					strange.and((peer) -> suspects.containsKey(peer.id())))
-				.stream()
-				.collect(Collectors.partitioningBy(
-						(peer) -> peer.monitoring() && Objects.requireNonNull(suspects.get(peer.id())).monitoring()));
-			List<ListedClient> monitors = firstFew(byMonitoring.getOrDefault(true, List.of()));
-			List<ListedClient> strangers = firstFew(byMonitoring.getOrDefault(false, List.of()));
-			if (!monitors.isEmpty()) {
-				this.warnings.add("These clients of shard " + client.node() + " seem only to monitor it: " + monitors
-						+ ". Stop any that also uses keys, since it would not follow them.");
-			}
-			if (!strangers.isEmpty()) {
-				object(Obstacle.OTHER_CLIENTS, "Other clients, which would not follow the keys, are connected to shard "
-						+ client.node() + ": " + strangers + ". Stop them, unless they use no keys.");
-			}
-		}
-	}
-
-	/** A connection that is still logging in has no name yet. */
-	private static List<ListedClient> lookAgain(ServerConnection connection, Predicate<ListedClient> suspect) {
-		while (true) {
-			boolean running = Waits.pause(NAMING_MILLIS);
-			List<ListedClient> left = ListedClient.listedBy(connection).stream().filter(suspect).toList();
-			if (!running || left.stream().noneMatch(ListedClient::loggingIn)) {
-				return left;
-			}
-		}
-	}
-
-	private void checkInstances(List<ListedClient> peers) {
-		if (ShardTasks.hasOlderInstance(peers, this.record)) {
-			object(Obstacle.OTHER_NODE_LIST,
-					"An instance of an earlier version is connected, which cannot read the new layout and would stop serving. Upgrade every instance first: "
-							+ instances(peers, (name) -> name.format() < RecordFormat.NEWEST) + ".");
-		}
-		List<ConnectedInstance> behind = instances(peers,
-				(name) -> !name.knows().equals(this.nodes.clientName().knows())
-						&& !name.wants().equals(this.target.fingerprint()));
-		if (!behind.isEmpty() && !this.joining.isEmpty()) {
-			object(Obstacle.OTHER_NODE_LIST,
-					"An instance with another node list is connected, and would stop serving if it lacks "
-							+ this.joining + ". Deploy this configuration first to " + behind + ".");
-		}
-	}
-
-	private List<ConnectedInstance> instances(List<ListedClient> peers, Predicate<ClientName> chosen) {
-		return firstFew(ConnectedInstance.of(
-				peers.stream().filter((peer) -> peer.serving(this.record).filter(chosen).isPresent()).toList(),
-				this.nodes.clientName()));
-	}
-
-	private static <T> List<T> firstFew(List<T> clients) {
-		return clients.stream().limit(MAX_NAMED_CLIENTS).toList();
-	}
-
 	private void checkDistinct() {
 		Map<String, String> namesByIdentity = new HashMap<>();
 		this.servers.forEach((name, server) -> {
 			String twin = namesByIdentity.put(server.identity(), name);
 			if (twin != null) {
-				this.obstacles.add("The nodes '" + twin + "' and '" + name
+				this.findings.refuse("The nodes '" + twin + "' and '" + name
 						+ "' lead to the same server and database. Correct an address.");
 			}
 		});
@@ -326,12 +255,12 @@ public final class Preflight {
 		this.misplaced = audit.misplaced() > 0;
 		for (AuditReport.ShardAudit shard : audit.shards()) {
 			if (shard.misplaced() > 0 && this.joining.contains(shard.shard())) {
-				this.obstacles.add("Node " + this.nodes.client(shard.shard()).node() + " is to join, but holds "
+				this.findings.refuse("Node " + this.nodes.client(shard.shard()).node() + " is to join, but holds "
 						+ shard.misplaced() + " keys, such as " + shard.examples()
 						+ ". Check its address, or empty it yourself.");
 			}
 			else if (shard.misplaced() > 0 && !this.options.deleteMisplaced()) {
-				this.obstacles.add("Shard '" + shard.shard() + "' holds " + shard.misplaced()
+				this.findings.refuse("Shard '" + shard.shard() + "' holds " + shard.misplaced()
 						+ " keys that it does not own, such as " + shard.examples()
 						+ ", and a reshard could bring them back into view. Look at the audit, and then have them deleted.");
 			}
@@ -349,8 +278,9 @@ public final class Preflight {
 			long room = server(name).room();
 			fits &= bytes <= room;
 			if (bytes > room) {
-				object(Obstacle.NO_ROOM, "Shard '" + name + "' would receive " + bytes + " bytes, and has room for "
-						+ room + ". Raise its maxmemory or its RAM, or give it a lower weight.");
+				this.findings.object(Obstacle.NO_ROOM,
+						"Shard '" + name + "' would receive " + bytes + " bytes, and has room for " + room
+								+ ". Raise its maxmemory or its RAM, or give it a lower weight.");
 			}
 		}
 		return fits;
@@ -360,62 +290,53 @@ public final class Preflight {
 		for (Move move : this.moves.values()) {
 			server(move.to()).safekeeping()
 				.obstaclesToKeysOf(server(move.from()).safekeeping())
-				.forEach((text) -> object(Obstacle.LESS_SAFE, text));
+				.forEach((text) -> this.findings.object(Obstacle.LESS_SAFE, text));
 		}
 	}
 
 	private void checkFunctions() {
 		String first = this.record.live().get(0);
 		if (server(first).libraries() > 0 && !this.joining.isEmpty()) {
-			attempt(first, (connection) -> Replies.list(connection.call(Protocol.Command.FUNCTION, "LIST", "WITHCODE"))
-				.forEach((library) -> this.libraries.add(sourceOf(library))));
+			attempt(first, JoiningShards::libraries);
 			this.joining.stream()
 				.filter((name) -> server(name).libraries() < 0)
-				.forEach((name) -> this.obstacles.add("Shard '" + first + "' has functions, which '" + name
+				.forEach((name) -> this.findings.refuse("Shard '" + first + "' has functions, which '" + name
 						+ "' does not support. Give it Redis 7 or later."));
 		}
 	}
 
 	/**
-	 * Does what must precede the fence, once the plan has shown no obstacle. Deleting
-	 * comes last, since it cannot be undone.
+	 * Does what must precede the fence, or throws the obstacles. Deleting comes last,
+	 * since it cannot be undone.
+	 * @return how many keys have to move
 	 */
-	public void prepareShards(List<byte[]> scripts) {
+	public long prepare(List<byte[]> scripts) {
+		long keys = plan(false).keys();
+		this.findings.requireNoObstacle();
 		this.check.requireWanted();
-		// A refusal only means that callers get NOSCRIPT, as they do after a restart.
-		this.joining.forEach((name) -> this.tasks.run(this.record, name, (connection) -> {
-			scripts.forEach((code) -> connection.ask(Commands.of(Protocol.Command.SCRIPT, "LOAD", code)));
-			this.libraries.forEach((code) -> connection.call(Protocol.Command.FUNCTION, "LOAD", "REPLACE", code));
-		}));
-		passOnEventSettings();
+		this.newcomers.equip(scripts);
 		if (this.misplaced) {
 			this.check.requireWanted();
 			new Auditor(this.tasks, this.layout).audit(this.record.live(), true,
-					(shard, connection, keys) -> this.check.requireWanted());
+					(shard, connection, page) -> this.check.requireWanted());
 		}
+		return keys;
 	}
 
-	/** Unlike a dump, it suits any version. It is the last field of the description. */
-	private static byte[] sourceOf(@Nullable Object library) {
-		List<@Nullable Object> fields = Replies.list(library);
-		return Replies.bytes(fields.get(fields.size() - 1));
+	/**
+	 * Repeats all that needs no scan, just before the fence. The scan and a snapshot can
+	 * each take minutes, in which the application has gone on.
+	 */
+	public void catchUp(List<byte[]> scripts) {
+		this.tasks.forEach(this.record.shardsOnTheWayTo(this.target),
+				(name) -> attempt(name, (connection) -> this.clients.check(this.nodes.client(name), connection)));
+		checkUse();
+		this.findings.requireNoObstacle();
+		this.newcomers.equip(scripts);
 	}
 
 	private Server server(String name) {
 		return Objects.requireNonNull(this.servers.get(name));
-	}
-
-	/**
-	 * Spring turns keyspace events on once, at start-up, on the shards of that time.
-	 * Where {@code CONFIG} is denied it could not have, so a failure is of no concern.
-	 */
-	private void passOnEventSettings() {
-		Object held = this.tasks.call(this.record, this.record.live().get(0), (connection) -> connection
-			.execute(List.of(Commands.of(Protocol.Command.CONFIG, "GET", KeyspaceEvents.SETTING))))[0];
-		if (held instanceof List<?> pair && pair.size() == 2 && Replies.bytes(pair.get(1)).length > 0) {
-			this.joining.forEach((name) -> this.tasks.run(this.record, name, (connection) -> KeyspaceEvents
-				.add(Replies.text(pair.get(1)), this.nodes.client(name), connection)));
-		}
 	}
 
 	/** A server that knows no functions has -1 libraries. */

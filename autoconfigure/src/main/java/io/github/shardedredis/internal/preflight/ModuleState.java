@@ -1,4 +1,4 @@
-package io.github.shardedredis.internal.reshard;
+package io.github.shardedredis.internal.preflight;
 
 import java.util.ArrayList;
 import java.util.List;
@@ -16,6 +16,7 @@ import redis.clients.jedis.exceptions.JedisDataException;
 import redis.clients.jedis.search.SearchProtocol.SearchCommand;
 import redis.clients.jedis.timeseries.TimeSeriesProtocol.TimeSeriesCommand;
 
+import io.github.shardedredis.internal.reshard.Auditor;
 import io.github.shardedredis.internal.transfer.TimeSeries;
 import io.github.shardedredis.internal.transport.Commands;
 import io.github.shardedredis.internal.transport.Replies;
@@ -79,14 +80,12 @@ final class ModuleState {
 		if (!this.shardsWithSeries.contains(from)) {
 			return;
 		}
-		@Nullable Object[] types = connection
-			.askEach(Protocol.Command.TYPE, keys);
+		@Nullable Object[] types = connection.askEach(Protocol.Command.TYPE, keys);
 		List<byte[]> series = IntStream.range(0, types.length)
 			.filter((i) -> types[i] instanceof JedisDataException || TimeSeries.TYPE.equals(Replies.text(types[i])))
 			.mapToObj(keys::get)
 			.toList();
-		@Nullable Object[] infos = connection
-			.askEach(TimeSeriesCommand.INFO, series);
+		@Nullable Object[] infos = connection.askEach(TimeSeriesCommand.INFO, series);
 		for (int i = 0; i < infos.length; i++) {
 			if (infos[i] instanceof List && TimeSeries.hasRules(infos[i])) {
 				note(series.get(i));

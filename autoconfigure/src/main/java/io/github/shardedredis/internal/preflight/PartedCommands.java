@@ -1,4 +1,4 @@
-package io.github.shardedredis.internal.reshard;
+package io.github.shardedredis.internal.preflight;
 
 import java.time.Duration;
 import java.util.List;

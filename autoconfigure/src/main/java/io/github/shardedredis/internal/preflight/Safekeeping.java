@@ -1,4 +1,4 @@
-package io.github.shardedredis.internal.reshard;
+package io.github.shardedredis.internal.preflight;
 
 import java.util.ArrayList;
 import java.util.List;

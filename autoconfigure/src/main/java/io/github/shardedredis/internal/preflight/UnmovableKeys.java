@@ -1,4 +1,4 @@
-package io.github.shardedredis.internal.reshard;
+package io.github.shardedredis.internal.preflight;
 
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -19,6 +19,8 @@ import redis.clients.jedis.exceptions.JedisDataException;
 import redis.clients.jedis.util.SafeEncoder;
 
 import io.github.shardedredis.internal.layout.LayoutRecord;
+import io.github.shardedredis.internal.reshard.Auditor;
+import io.github.shardedredis.internal.reshard.ShardTasks;
 import io.github.shardedredis.internal.transfer.StreamIdempotence;
 import io.github.shardedredis.internal.transfer.TypedCopy;
 import io.github.shardedredis.internal.transfer.ValueCopier;
@@ -68,12 +70,12 @@ final class UnmovableKeys {
 			}
 		});
 		String limit = connection.setting("proto-max-bulk-len");
-		this.targets.put(name, new Target(foreign,
-				(limit != null) ? Long.parseLong(limit) : Long.MAX_VALUE,
-				foreign.isEmpty() || !Replies
-					.isRefusal(connection.ask(Commands.of(Protocol.Command.HPTTL, this.scratch, "FIELDS", 1, ""))),
-				!Replies.isRefusal(connection
-					.ask(Commands.of(() -> SafeEncoder.encode("XCFGSET"), this.scratch, "IDMP-MAXSIZE", 1)))));
+		this.targets.put(name,
+				new Target(foreign, (limit != null) ? Long.parseLong(limit) : Long.MAX_VALUE,
+						foreign.isEmpty() || !Replies.isRefusal(
+								connection.ask(Commands.of(Protocol.Command.HPTTL, this.scratch, "FIELDS", 1, ""))),
+						!Replies.isRefusal(connection
+							.ask(Commands.of(() -> SafeEncoder.encode("XCFGSET"), this.scratch, "IDMP-MAXSIZE", 1)))));
 	}
 
 	/**
@@ -105,8 +107,8 @@ final class UnmovableKeys {
 		boolean fieldsAtRisk = !target.expiresFields() && EXPIRING_FIELDS
 			.matcher(Replies.text(connection.call(Commands.of(Protocol.Command.INFO, "keyspace"))))
 			.find();
-		@Nullable Object[] types = connection
-			.askEach(Protocol.Command.TYPE, Arrays.stream(suspects).mapToObj(keys::get).toList());
+		@Nullable Object[] types = connection.askEach(Protocol.Command.TYPE,
+				Arrays.stream(suspects).mapToObj(keys::get).toList());
 		for (int i = 0; i < suspects.length; i++) {
 			byte[] key = keys.get(suspects[i]);
 			String type = Replies.text(types[i]);
