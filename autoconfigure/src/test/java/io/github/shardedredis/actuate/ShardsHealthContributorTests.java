@@ -26,6 +26,7 @@ import io.github.shardedredis.test.RedisServer;
 import io.github.shardedredis.test.RedisShards;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.awaitility.Awaitility.await;
 
 class ShardsHealthContributorTests {
@@ -68,6 +69,12 @@ class ShardsHealthContributorTests {
 			try (Jedis full = this.shards.get(0).client(); Jedis locked = this.shards.get(1).client()) {
 				full.configSet("maxmemory", "1");
 				locked.aclSetUser("app", "<first", ">second");
+				// A blocking command needs a new connection, whose failure brings the
+				// check forward.
+				String queue = Runners.keyOn(context.getBean(HashRing.class), "shard-1", "queue");
+				assertThatThrownBy(() -> context.getBean(StringRedisTemplate.class)
+					.opsForList()
+					.leftPop(queue, Duration.ofSeconds(1))).hasMessageContaining("WRONGPASS");
 				awaitBoth(context, ShardsHealthContributor.DEGRADED);
 				assertThat(health(context, "shard-0").getDetails().get("problem")).asString().contains("out of memory");
 				assertThat(health(context, "shard-1").getDetails().get("problem")).asString().contains("WRONGPASS");

@@ -1,5 +1,6 @@
 package io.github.shardedredis.internal.health;
 
+import java.time.Duration;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.TimeUnit;
@@ -9,10 +10,12 @@ import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 import redis.clients.jedis.Protocol;
 import redis.clients.jedis.exceptions.JedisAccessControlException;
+import redis.clients.jedis.exceptions.JedisConnectionException;
 import redis.clients.jedis.exceptions.JedisDataException;
 
 import io.github.shardedredis.internal.discovery.ServerQueries;
 import io.github.shardedredis.internal.layout.NodeList;
+import io.github.shardedredis.internal.session.ShardSession;
 import io.github.shardedredis.internal.shard.ReservedKeys;
 import io.github.shardedredis.internal.shard.ShardClient;
 import io.github.shardedredis.internal.transport.Commands;
@@ -20,12 +23,11 @@ import io.github.shardedredis.internal.transport.Failures;
 import io.github.shardedredis.internal.transport.Replies;
 import io.github.shardedredis.internal.transport.ServerConnection;
 import io.github.shardedredis.shard.ShardState;
-import io.github.shardedredis.shard.ShardUnavailableException;
 
 /**
- * Finds out what a probe on an open connection cannot: whether a shard would take a new
- * login and a write, and how full it is. A finding changes no shard's state, so callers
- * get whatever the shard still serves.
+ * Finds out what a probe does not: whether a shard would take a new login and a write,
+ * and how full it is. A finding changes no shard's state, so callers get whatever the
+ * shard still serves.
  */
 public final class ShardCheckups {
 
@@ -33,6 +35,9 @@ public final class ShardCheckups {
 
 	/** So that a cure is seen soon. */
 	private static final long PROBLEM_INTERVAL_NANOS = TimeUnit.SECONDS.toNanos(1);
+
+	/** A login costs a server much, and a fleet has many instances. */
+	private static final Duration LOGIN_INTERVAL = Duration.ofMinutes(1);
 
 	/** Each denial is an entry in the server's ACL log. */
 	private static final long DENIED_INTERVAL_NANOS = TimeUnit.MINUTES.toNanos(10);
@@ -73,33 +78,39 @@ public final class ShardCheckups {
 		return this.enabled && (history == null || System.nanoTime() - history.dueAt >= 0);
 	}
 
-	void run(ShardClient client) {
-		History history = this.histories.computeIfAbsent(client, (key) -> new History());
-		try {
-			history.finding = client.callOnce(this.queries.bystander(client),
-					(connection) -> examine(client, connection, history));
-		}
-		catch (RuntimeException ex) {
-			// A connection that was lost after its login says nothing about either.
-			boolean loggedIn = ex instanceof ShardUnavailableException failure && failure.isOutcomeUnknown();
-			history.finding = loggedIn ? Finding.NONE : new Finding(Double.NaN, Double.NaN, Double.NaN,
-					"It serves the connections that are open, but takes no new one: " + Failures.describe(ex));
-		}
+	void run(ShardSession session) {
+		History history = this.histories.computeIfAbsent(session.client(), (key) -> new History());
+		history.finding = examine(session.client(), history.info(session));
 		history.dueAt = System.nanoTime()
 				+ ((history.finding.problem() != null) ? PROBLEM_INTERVAL_NANOS : INTERVAL_NANOS);
 	}
 
-	private Finding examine(ShardClient client, ServerConnection connection, History history) {
-		Map<String, String> info = history.info(connection);
+	private Finding examine(ShardClient client, Map<String, String> info) {
 		double used = Double.parseDouble(info.getOrDefault("used_memory", "NaN"));
 		double max = Double.parseDouble(info.getOrDefault("maxmemory", "NaN"));
+		boolean readOnly = "slave".equals(info.get("role")) && !"0".equals(info.get("slave_read_only"));
 		// Beyond its limit, a server may yet be able to evict.
 		boolean hasRoom = max == 0 || used < max;
-		if ("slave".equals(info.get("role")) && !"0".equals(info.get("slave_read_only"))) {
-			return new Finding(keys(info, client), used, max,
-					"It is a replica, which takes no writes. Point the node at the primary, or use Sentinel");
+		return new Finding(keys(info, client), used, max,
+				readOnly ? "It is a replica, which takes no writes. Point the node at the primary, or use Sentinel"
+						: refusal(client, hasRoom));
+	}
+
+	/** A write could be paused, and so must not go on the socket that callers share. */
+	private @Nullable String refusal(ShardClient client, boolean hasRoom) {
+		if (hasRoom && client.hasConnectedWithin(LOGIN_INTERVAL)) {
+			return null;
 		}
-		return new Finding(keys(info, client), used, max, hasRoom ? null : memoryProblem(client, connection));
+		try (ServerConnection connection = client.connect(this.queries.bystander(client))) {
+			return hasRoom ? null : memoryProblem(client, connection);
+		}
+		catch (JedisConnectionException ex) {
+			// A connection that was lost after its login says nothing about either.
+			return null;
+		}
+		catch (RuntimeException ex) {
+			return "It serves the connections that are open, but takes no new one: " + Failures.describe(ex);
+		}
 	}
 
 	private double keys(Map<String, String> info, ShardClient client) {
@@ -143,15 +154,17 @@ public final class ShardCheckups {
 
 		private volatile long mayAskAt = System.nanoTime();
 
-		Map<String, String> info(ServerConnection connection) {
-			if (System.nanoTime() - this.mayAskAt < 0) {
+		Map<String, String> info(ShardSession session) {
+			try {
+				return (System.nanoTime() - this.mayAskAt < 0) ? Map.of()
+						: Replies.info(session.probe(Commands.of(Protocol.Command.INFO)));
+			}
+			catch (JedisDataException ex) {
+				if (ex instanceof JedisAccessControlException) {
+					this.mayAskAt = System.nanoTime() + DENIED_INTERVAL_NANOS;
+				}
 				return Map.of();
 			}
-			Object reply = connection.ask(Commands.of(Protocol.Command.INFO));
-			if (reply instanceof JedisAccessControlException) {
-				this.mayAskAt = System.nanoTime() + DENIED_INTERVAL_NANOS;
-			}
-			return (reply instanceof byte[]) ? Replies.info(reply) : Map.of();
 		}
 
 	}

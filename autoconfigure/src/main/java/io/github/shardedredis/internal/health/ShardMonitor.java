@@ -161,7 +161,8 @@ public final class ShardMonitor {
 
 		Watch(ShardClient client) {
 			this.client = client;
-			this.checkup = new BackgroundTask(ShardMonitor.this.workers, () -> ShardMonitor.this.checkups.run(client));
+			this.checkup = new BackgroundTask(ShardMonitor.this.workers,
+					() -> ShardMonitor.this.checkups.run(ShardMonitor.this.tracker.current().session(client.name())));
 		}
 
 		boolean isDue(long now) {

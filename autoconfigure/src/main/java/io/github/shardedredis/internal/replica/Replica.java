@@ -3,6 +3,7 @@ package io.github.shardedredis.internal.replica;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.Supplier;
 
@@ -99,11 +100,22 @@ final class Replica {
 		return this.standing;
 	}
 
-	void tick(Duration interval, Meters ofPrimary) {
+	void tick(Duration interval, long maxLagNanos, Meters ofPrimary) {
 		this.client.meters().traceLike(ofPrimary);
 		this.client.wakeOverdue();
-		this.probe.startIfDue((this.problem != null) ? RETRY_WHILE_DOWN : interval);
+		if (isAboutToCatchUp(maxLagNanos)) {
+			this.probe.start();
+		}
+		else {
+			this.probe.startIfDue((this.problem != null) ? RETRY_WHILE_DOWN : interval);
+		}
 		this.lookUp.startIfDue(LOOK_UP_INTERVAL);
+	}
+
+	/** Whether it is in service, and has yet to show the primary's latest position. */
+	private boolean isAboutToCatchUp(long maxLagNanos) {
+		Standing now = this.standing;
+		return !Objects.equals(now.reached(), this.primary.get()) && state(now, maxLagNanos) == State.SERVING;
 	}
 
 	private void followAddress() {

@@ -41,7 +41,7 @@ final class ReplicaSet {
 
 	private static final Duration SENTINEL_INTERVAL = Duration.ofSeconds(5);
 
-	private static final Duration MAX_IDLE_INTERVAL = Duration.ofMillis(333);
+	private static final Duration MAX_IDLE_INTERVAL = Duration.ofMillis(666);
 
 	private static final Duration IDLE_AFTER = Duration.ofSeconds(5);
 
@@ -86,7 +86,7 @@ final class ReplicaSet {
 		this.check = (record != null) ? new RecordCheck(store, record, primary.name()) : null;
 		this.reads = reads;
 		this.maxLagNanos = maxLag.toNanos();
-		this.idleInterval = Duration.ofNanos(Math.min(this.maxLagNanos / 3, MAX_IDLE_INTERVAL.toNanos()));
+		this.idleInterval = Duration.ofNanos(Math.min(this.maxLagNanos / 3 * 2, MAX_IDLE_INTERVAL.toNanos()));
 		this.workers = workers;
 		this.probe = new BackgroundTask(workers, this::probePrimary);
 		this.discovery = new BackgroundTask(workers, this::discover);
@@ -103,7 +103,7 @@ final class ReplicaSet {
 		if (!this.replicas.isEmpty() && this.primary.client().state() != ShardState.DOWN) {
 			this.probe.startIfDue(interval);
 		}
-		this.replicas.forEach((replica) -> replica.tick(interval, this.primary.client().meters()));
+		this.replicas.forEach((replica) -> replica.tick(interval, this.maxLagNanos, this.primary.client().meters()));
 		return !this.replicas.equals(before);
 	}
 

@@ -2,6 +2,7 @@ package io.github.shardedredis.internal.shard;
 
 import java.net.ConnectException;
 import java.net.SocketTimeoutException;
+import java.time.Duration;
 import java.util.List;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
@@ -9,6 +10,7 @@ import java.util.concurrent.TimeUnit;
 import java.util.function.Function;
 import java.util.function.Supplier;
 
+import org.jspecify.annotations.Nullable;
 import org.springframework.core.NestedExceptionUtils;
 import org.springframework.dao.DataAccessException;
 import org.springframework.data.redis.RedisSystemException;
@@ -49,6 +51,9 @@ public final class ShardClient implements AutoCloseable {
 	private final Set<Session> sessions = ConcurrentHashMap.newKeySet();
 
 	private volatile long lastUp = System.nanoTime();
+
+	/** When the last try at a new connection succeeded, unless it failed. */
+	private volatile @Nullable Long connectedAt;
 
 	private volatile boolean metReplica;
 
@@ -122,9 +127,12 @@ public final class ShardClient implements AutoCloseable {
 	private ServerConnection connect(Supplier<ServerConnection> dial) {
 		for (int attempt = 1;; attempt++) {
 			try {
-				return dial.get();
+				ServerConnection connection = dial.get();
+				this.connectedAt = System.nanoTime();
+				return connection;
 			}
 			catch (JedisConnectionException ex) {
+				this.connectedAt = null;
 				// One connection cut short says little about the server.
 				if (attempt > 1 || isTimeout(ex)) {
 					throw unreachable(ex);
@@ -134,6 +142,7 @@ public final class ShardClient implements AutoCloseable {
 				}
 			}
 			catch (JedisDataException ex) {
+				this.connectedAt = null;
 				JedisDataException explained = explain(ex);
 				if (!isConnected()) {
 					faulty(Failures.describe(explained));
@@ -141,6 +150,12 @@ public final class ShardClient implements AutoCloseable {
 				throw notSent(explained);
 			}
 		}
+	}
+
+	/** Whether the last try at a new connection has succeeded, and so recently. */
+	public boolean hasConnectedWithin(Duration time) {
+		Long at = this.connectedAt;
+		return at != null && System.nanoTime() - at < time.toNanos();
 	}
 
 	private ShardUnavailableException unreachable(JedisConnectionException failure) {
