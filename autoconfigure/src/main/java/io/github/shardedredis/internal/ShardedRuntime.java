@@ -289,8 +289,7 @@ public final class ShardedRuntime {
 		Waits.until(() -> clients.stream().allMatch(ShardClient::isDrained), patience, CLOSING_POLL_MILLIS);
 		Waits.until(() -> {
 			clients.forEach(ShardClient::close);
-			// A subscriber may be blocked, and the scheduler will not be there to help
-			// it.
+			// The scheduler is no longer there to go past a blocked subscriber.
 			this.deliveries.forEach((lanes) -> lanes.watch(patience / 2));
 			return this.workers.isTerminated() && this.callerThreads.haveEnded();
 		}, patience, CLOSING_POLL_MILLIS);

@@ -25,8 +25,7 @@ final class LocalServerProcess implements ServerProcess {
 
 	// Passes on each signal named on standard input. That input ends when the JVM does,
 	// however it does, and then the server and its directory go too. A shutdown hook
-	// would
-	// miss SIGKILL, and would race with the hook that closes Spring's contexts.
+	// would miss SIGKILL, and would race with the hook that closes Spring's contexts.
 	private static final String SUPERVISOR = """
 			directory=$1 log=$2
 			shift 2

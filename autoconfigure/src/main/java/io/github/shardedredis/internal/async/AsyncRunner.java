@@ -114,8 +114,7 @@ public final class AsyncRunner {
 		try {
 			synchronized (this.lock) {
 				job.join(this.order);
-				// The backlog's limit also bounds the reads that wait for another's
-				// reply.
+				// The backlog also bounds the reads that wait for another's reply.
 				if (command.seeksShortcut() || !tryEnqueue(job)) {
 					hold(job);
 				}

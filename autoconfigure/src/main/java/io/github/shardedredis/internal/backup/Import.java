@@ -77,8 +77,7 @@ public final class Import {
 	public ImportReport from(ShardNode node) {
 		try (ShardClient client = new ShardClient(node, this.workers)) {
 			ShardSession source = new ShardSession(client, Handshake.naming("sharded-redis-import"));
-			// One connection, since a cursor means nothing to a server that has
-			// restarted.
+			// One connection, since a cursor means nothing after a restart.
 			try (Lease scan = source.lease()) {
 				Map<String, String> info = scan.info();
 				inspect(node, info);

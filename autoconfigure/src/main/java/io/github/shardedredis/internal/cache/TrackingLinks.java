@@ -41,8 +41,7 @@ final class TrackingLinks {
 	}
 
 	/** Runs again on the thread that replaces the layout, so it must not wait. */
-	@SuppressWarnings("FutureReturnValueIgnored") // after a failure nothing is served
-													// from memory
+	@SuppressWarnings("FutureReturnValueIgnored") // a failure only turns the cache off
 	private synchronized void follow() {
 		ActiveLayout active = this.tracker.current();
 		try {

@@ -48,8 +48,7 @@ final class MissingRecord {
 	 */
 	void requireEvidence(ShardClient client, ServerConnection connection, LayoutRecord record,
 			Map<String, Optional<RecordCopy>> survey, BooleanSupplier inTouch) {
-		// No change of epoch waits for a node that owns no keys, so its copy says
-		// nothing.
+		// No change of epoch waits for a node without keys, so its copy says nothing.
 		List<LayoutRecord> held = survey.entrySet()
 			.stream()
 			.filter((finding) -> record.members().containsKey(finding.getKey()))

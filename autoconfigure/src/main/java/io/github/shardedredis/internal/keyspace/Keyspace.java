@@ -69,8 +69,7 @@ public record Keyspace(Targets targets, ReservedKeys reserved) {
 				}
 			}
 		}
-		// Only a key that moves or is misplaced can come twice, and a set is slow to
-		// build.
+		// A set is slow to build, and only a moving or misplaced key comes twice.
 		return distinct ? keys
 				: keys.stream()
 					.map(ByteBuffer::wrap)

@@ -402,8 +402,7 @@ public final class AutoPipeline {
 		}
 		this.writing.set(false);
 		wakeWriter();
-		// Another writer may have taken this caller's ticket just before, and answered
-		// it.
+		// Another writer may have just taken this ticket, and had it answered.
 		if (own != null && (!own.awaited || own.state == Ticket.ANSWERED)) {
 			wakeReader();
 		}

@@ -94,8 +94,7 @@ final class CachedValues {
 			Iterator<@Nullable Object> timesToLive = Arrays.asList(replies).iterator();
 			this.fills.forEach((i, fill) -> {
 				Object timeToLive = timesToLive.next();
-				// MGET also gives null for a key of another type, for which GET must
-				// fail.
+				// MGET also gives null for another type, on which GET must fail.
 				if (this.values[i] != null || ABSENT.equals(timeToLive)) {
 					fill.complete(timeToLive, this.values[i]);
 				}

@@ -46,8 +46,7 @@ public record Announcer(ShardTasks tasks, LayoutRecord stable, Check check, Resh
 		String author = Entry.newId();
 		Map<String, Announcement> made = new ConcurrentHashMap<>();
 		try {
-			// A server's restart takes a note away, and so does an instance that lacks a
-			// shard.
+			// A restart takes a note away, and so does an instance that lacks a shard.
 			int tries = 0;
 			do {
 				this.tasks.forEach(this.stable.live(), (shard) -> announceOn(shard, author, made));

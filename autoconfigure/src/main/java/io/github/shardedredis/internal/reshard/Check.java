@@ -67,8 +67,7 @@ public final class Check {
 	/** Writes the first fence, unless a cancel has come. */
 	public synchronized void pass(Runnable fence) {
 		requireWanted();
-		// Even a fence that throws may have been written, so no cancel may claim
-		// otherwise.
+		// A fence that throws may have been written, so a cancel is too late.
 		this.open = false;
 		try {
 			fence.run();

@@ -151,8 +151,7 @@ public final class Driver {
 					delay = MIN_RETRY_MILLIS;
 				}
 				else {
-					// A new layout ends the rest, since callers may be waiting behind its
-					// fence.
+					// Callers may be waiting behind the fence of a new layout.
 					Waits.until(tried.replaced()::isDone, TimeUnit.MILLISECONDS.toNanos(delay), MIN_RETRY_MILLIS);
 					delay = Math.min(delay * 2,
 							(tried.layout().phase() == Phase.FENCING) ? MAX_FENCE_RETRY_MILLIS : MAX_RETRY_MILLIS);

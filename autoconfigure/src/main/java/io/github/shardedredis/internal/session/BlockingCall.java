@@ -79,8 +79,7 @@ final class BlockingCall {
 	@Nullable Object[] run(ConnectionPool pool) {
 		while (true) {
 			@Nullable Object[] replies = attempt(pool);
-			// A release for a connection from before a restart can hit this one by its
-			// id.
+			// After a restart, the release of an old connection can have this id.
 			if (this.sliced ? replies[0] != null : !Replies.isError(replies[0], "UNBLOCKED client unblocked")) {
 				return replies;
 			}
@@ -179,8 +178,7 @@ final class BlockingCall {
 				return false;
 			}
 			try {
-				// A release finds nothing if it overtakes the command, and is then
-				// repeated.
+				// A release that overtakes the command misses, and is repeated.
 				released = this.sliced || release(connection);
 				limit = Math.min(limit, System.nanoTime() - start + (this.sliced ? 2 * SLICE_NANOS : 0)
 						+ (this.patient ? this.client.maxStallNanos() : this.client.timeoutNanos()));

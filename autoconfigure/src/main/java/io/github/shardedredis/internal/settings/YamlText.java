@@ -54,8 +54,7 @@ final class YamlText {
 				&& source.getOrigin() instanceof TextResourceOrigin origin && origin.getResource() != null) {
 			String typed = this.files.computeIfAbsent(origin.getResource(), Parser::scalarsOf)
 				.get(origin.getLocation());
-			// At run time, the file may have changed since the value was loaded and
-			// checked.
+			// The file may have changed since the value was loaded and checked.
 			return (typed != null && Parser.reads(typed, property.getValue())) ? typed : property.getValue().toString();
 		}
 		return null;

@@ -70,8 +70,7 @@ public final class MissWhenDownResolver implements CacheResolver, SmartInitializ
 
 	private static CacheOperation copyOf(CacheableOperation original) {
 		CacheableOperation.Builder copy = new CacheableOperation.Builder();
-		// Operations are equal if they print alike, so the copy keeps the whole
-		// description.
+		// Operations that print alike are equal, so the copy keeps the description.
 		copy.setName(original.toString());
 		copy.setCacheResolver(BEAN);
 		copy.setCacheNames(original.getCacheNames().toArray(String[]::new));

@@ -212,9 +212,8 @@ public final class SharedSubscription {
 			}
 			catch (RuntimeException ex) {
 				if (!this.opened.complete(ex)) {
-					// The factory has stopped, or a topic has been revoked. Only those
-					// that
-					// are denied again fail.
+					// The factory has stopped, or a topic has been revoked.
+					// Only those that are denied again fail.
 					restoreWhenRunning();
 				}
 			}
