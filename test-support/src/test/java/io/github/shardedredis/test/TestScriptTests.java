@@ -47,7 +47,7 @@ class TestScriptTests {
 	void installsNothingWhereAServerIsOnThePathAndPassesArgumentsOn() throws Exception {
 		program("valkey-server", "");
 		assertThat(run("", Map.of())).doesNotContain("apt-get")
-			.contains("mvn [-B] [-Prelease] [install] [-Dname=a b]")
+			.contains("mvn [-B] [-T] [2] [-Prelease] [install] [-Dname=a b]")
 			.endsWith("[-Poldest-boot] [-pl] [autoconfigure,reactive-starter] [surefire:test] [-Dname=a b] exit 0");
 	}
 
