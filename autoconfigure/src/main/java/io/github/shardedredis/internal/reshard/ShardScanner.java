@@ -87,6 +87,7 @@ public final class ShardScanner {
 		}
 	}
 
+	/** Works on the keys that a scan finds. */
 	public interface Reader {
 
 		/** Takes a page of keys, and the connection for further questions. */
