@@ -223,8 +223,8 @@ public final class ShardedRuntime {
 		try {
 			this.tracker.start();
 			findLayout();
-			this.monitors.add(new ShardMonitor(this.nodes, this.tracker, this.search, this.inquiry.guard(),
-					this.inquiry.contact(), this.store, this.inquiry.queries(), this.checkups, this.workers)
+			this.monitors.add(new ShardMonitor(this.nodes, this.tracker, this.search, this.inquiry, this.store,
+					this.checkups, this.workers)
 				.start());
 			if (!this.nodes.isOnlooker()) {
 				this.monitors.add(this.ledgers.start());

@@ -20,10 +20,15 @@ import org.springframework.context.ApplicationContext;
 import org.springframework.data.redis.core.StringRedisTemplate;
 import redis.clients.jedis.Jedis;
 
+import io.github.shardedredis.Instance;
 import io.github.shardedredis.autoconfigure.Runners;
+import io.github.shardedredis.internal.ShardedRuntime;
+import io.github.shardedredis.internal.health.ShardCheckups;
 import io.github.shardedredis.ring.HashRing;
+import io.github.shardedredis.ring.Shard;
 import io.github.shardedredis.test.RedisServer;
 import io.github.shardedredis.test.RedisShards;
+import io.github.shardedredis.test.Relay;
 
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
@@ -93,6 +98,27 @@ class ShardsHealthContributorTests {
 	private static void awaitBoth(ApplicationContext context, Status expected) {
 		await().atMost(Duration.ofSeconds(60))
 			.until(() -> status(context, "shard-0").equals(expected) && status(context, "shard-1").equals(expected));
+	}
+
+	@Test
+	void proxyThatHangsUpOnInfoCostsCallersNoConnection() {
+		RedisServer server = this.shards.get(0);
+		try (Relay proxy = Relay.to(server);
+				Instance instance = new Instance().node(Shard.named("a", 1), proxy.host(), proxy.port()).start();
+				Jedis admin = server.client()) {
+			instance.template().opsForValue().set("key", "value");
+			String shared = admin.clientList()
+				.lines()
+				.filter((line) -> line.contains("name=sharded"))
+				.findFirst()
+				.orElseThrow()
+				.split(" ")[0];
+			proxy.cutAfterNextRequestContaining("INFO");
+			ShardCheckups checkups = ShardedRuntime.of(instance.factory()).checkups();
+			checkups.enable();
+			await().atMost(Duration.ofSeconds(60)).until(() -> checkups.of("a").keys() == 1);
+			assertThat(admin.clientList()).contains(shared + " ");
+		}
 	}
 
 	@Test

@@ -4,13 +4,15 @@ import java.time.Duration;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.TimeUnit;
+import java.util.function.Function;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
 import org.jspecify.annotations.Nullable;
+import org.springframework.dao.DataAccessException;
+import redis.clients.jedis.CommandArguments;
 import redis.clients.jedis.Protocol;
 import redis.clients.jedis.exceptions.JedisAccessControlException;
-import redis.clients.jedis.exceptions.JedisConnectionException;
 import redis.clients.jedis.exceptions.JedisDataException;
 
 import io.github.shardedredis.internal.discovery.ServerQueries;
@@ -23,6 +25,7 @@ import io.github.shardedredis.internal.transport.Failures;
 import io.github.shardedredis.internal.transport.Replies;
 import io.github.shardedredis.internal.transport.ServerConnection;
 import io.github.shardedredis.shard.ShardState;
+import io.github.shardedredis.shard.ShardUnavailableException;
 
 /**
  * Finds out what a probe does not: whether a shard would take a new login and a write,
@@ -80,37 +83,45 @@ public final class ShardCheckups {
 
 	void run(ShardSession session) {
 		History history = this.histories.computeIfAbsent(session.client(), (key) -> new History());
-		history.finding = examine(session.client(), history.info(session));
+		history.finding = examine(session, history);
 		history.dueAt = System.nanoTime()
 				+ ((history.finding.problem() != null) ? PROBLEM_INTERVAL_NANOS : INTERVAL_NANOS);
 	}
 
-	private Finding examine(ShardClient client, Map<String, String> info) {
-		double used = Double.parseDouble(info.getOrDefault("used_memory", "NaN"));
-		double max = Double.parseDouble(info.getOrDefault("maxmemory", "NaN"));
-		boolean readOnly = "slave".equals(info.get("role")) && !"0".equals(info.get("slave_read_only"));
-		// Beyond its limit, a server may yet be able to evict.
-		boolean hasRoom = max == 0 || used < max;
-		return new Finding(keys(info, client), used, max,
-				readOnly ? "It is a replica, which takes no writes. Point the node at the primary, or use Sentinel"
-						: refusal(client, hasRoom));
-	}
-
-	/** A write could be paused, and so must not go on the socket that callers share. */
-	private @Nullable String refusal(ShardClient client, boolean hasRoom) {
-		if (hasRoom && client.hasConnectedWithin(LOGIN_INTERVAL)) {
-			return null;
+	/**
+	 * The socket that callers share gets only an {@code INFO} that was answered before,
+	 * since a proxy may hang up on it. It gets no write, which could be paused.
+	 */
+	private Finding examine(ShardSession session, History history) {
+		ShardClient client = session.client();
+		if (history.finding.hasRoom() && client.hasConnectedWithin(LOGIN_INTERVAL)) {
+			Finding finding = read(client, history.info(session::probe));
+			if (finding.hasRoom()) {
+				return finding;
+			}
 		}
-		try (ServerConnection connection = client.connect(this.queries.bystander(client))) {
-			return hasRoom ? null : memoryProblem(client, connection);
-		}
-		catch (JedisConnectionException ex) {
-			// A connection that was lost after its login says nothing about either.
-			return null;
+		try {
+			return client.callOnce(this.queries.bystander(client), (connection) -> {
+				Finding finding = read(client, history.info(connection::call));
+				// Beyond its limit, a server may yet be able to evict.
+				return (finding.hasRoom() || finding.problem() != null) ? finding
+						: finding.with(memoryProblem(client, connection));
+			});
 		}
 		catch (RuntimeException ex) {
-			return "It serves the connections that are open, but takes no new one: " + Failures.describe(ex);
+			// A connection that was lost after its login says nothing about either.
+			boolean loggedIn = ex instanceof ShardUnavailableException failure && failure.isOutcomeUnknown();
+			return loggedIn ? Finding.NONE : Finding.NONE
+				.with("It serves the connections that are open, but takes no new one: " + Failures.describe(ex));
 		}
+	}
+
+	private Finding read(ShardClient client, Map<String, String> info) {
+		boolean readOnly = "slave".equals(info.get("role")) && !"0".equals(info.get("slave_read_only"));
+		return new Finding(keys(info, client), Double.parseDouble(info.getOrDefault("used_memory", "NaN")),
+				Double.parseDouble(info.getOrDefault("maxmemory", "NaN")),
+				readOnly ? "It is a replica, which takes no writes. Point the node at the primary, or use Sentinel"
+						: null);
 	}
 
 	private double keys(Map<String, String> info, ShardClient client) {
@@ -144,6 +155,15 @@ public final class ShardCheckups {
 
 		static final Finding NONE = new Finding(Double.NaN, Double.NaN, Double.NaN, null);
 
+		/** False if that is not known. */
+		boolean hasRoom() {
+			return this.maxMemory == 0 || this.usedMemory < this.maxMemory;
+		}
+
+		Finding with(@Nullable String refusal) {
+			return new Finding(this.keys, this.usedMemory, this.maxMemory, refusal);
+		}
+
 	}
 
 	private static final class History {
@@ -154,12 +174,12 @@ public final class ShardCheckups {
 
 		private volatile long mayAskAt = System.nanoTime();
 
-		Map<String, String> info(ShardSession session) {
+		Map<String, String> info(Function<CommandArguments, @Nullable Object> server) {
 			try {
 				return (System.nanoTime() - this.mayAskAt < 0) ? Map.of()
-						: Replies.info(session.probe(Commands.of(Protocol.Command.INFO)));
+						: Replies.info(server.apply(Commands.of(Protocol.Command.INFO)));
 			}
-			catch (JedisDataException ex) {
+			catch (JedisDataException | DataAccessException ex) {
 				if (ex instanceof JedisAccessControlException) {
 					this.mayAskAt = System.nanoTime() + DENIED_INTERVAL_NANOS;
 				}

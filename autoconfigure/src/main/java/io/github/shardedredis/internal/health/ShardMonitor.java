@@ -12,6 +12,7 @@ import org.apache.commons.logging.LogFactory;
 import redis.clients.jedis.Protocol;
 import redis.clients.jedis.exceptions.JedisDataException;
 
+import io.github.shardedredis.internal.discovery.Inquiry;
 import io.github.shardedredis.internal.discovery.LastContact;
 import io.github.shardedredis.internal.discovery.LayoutSearch;
 import io.github.shardedredis.internal.discovery.RecordGuard;
@@ -80,15 +81,15 @@ public final class ShardMonitor {
 
 	private int turn;
 
-	public ShardMonitor(NodeList nodes, LayoutTracker tracker, LayoutSearch search, RecordGuard guard,
-			LastContact contact, RecordStore store, ServerQueries queries, ShardCheckups checkups, Workers workers) {
+	public ShardMonitor(NodeList nodes, LayoutTracker tracker, LayoutSearch search, Inquiry inquiry, RecordStore store,
+			ShardCheckups checkups, Workers workers) {
 		this.nodes = nodes;
 		this.tracker = tracker;
 		this.search = search;
-		this.guard = guard;
-		this.contact = contact;
+		this.guard = inquiry.guard();
+		this.contact = inquiry.contact();
 		this.store = store;
-		this.queries = queries;
+		this.queries = inquiry.queries();
 		this.workers = workers;
 		this.checkups = checkups;
 		this.discovery = new BackgroundTask(workers,
