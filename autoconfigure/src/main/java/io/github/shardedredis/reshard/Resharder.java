@@ -201,15 +201,15 @@ public class Resharder implements InitializingBean, DisposableBean {
 		Preflight preflight = preflight(layout, check, options);
 		long keys = preflight.prepare(this.runtime.knownScripts());
 		LayoutRecord record = layout.requiredRecord();
-		new Announcer(this.tasks, record, check, options).announce(() -> preflight.catchUp(this.runtime.knownScripts()),
-				() -> {
-					LayoutRecord fencing = this.tasks.fencing(record, check.target());
-					check.pass(() -> {
-						this.knownEpoch = fencing.epoch();
-						this.progress.announce(active, fencing, keys, check);
-						this.tasks.advanceSurely(record, fencing);
-					});
-				});
+		Runnable checkAgain = () -> preflight.catchUp(this.runtime.knownScripts());
+		new Announcer(this.tasks, record, check, options).announce(checkAgain, () -> {
+			LayoutRecord fencing = this.tasks.fencing(record, check.target());
+			check.pass(() -> {
+				this.knownEpoch = fencing.epoch();
+				this.progress.announce(active, fencing, keys, check);
+				this.tasks.advanceSurely(record, fencing);
+			});
+		});
 		this.driver.drive();
 		return record.epoch() + 1;
 	}

@@ -297,6 +297,7 @@ public final class Preflight {
 	private void checkFunctions() {
 		String first = this.record.live().get(0);
 		if (server(first).libraries() > 0 && !this.joining.isEmpty()) {
+			// Only to see that the user may read them.
 			attempt(first, JoiningShards::libraries);
 			this.joining.stream()
 				.filter((name) -> server(name).libraries() < 0)
@@ -306,8 +307,8 @@ public final class Preflight {
 	}
 
 	/**
-	 * Does what must precede the fence, or throws the obstacles. Deleting comes last,
-	 * since it cannot be undone.
+	 * Does what must precede the announcement, or throws the obstacles. Deleting comes
+	 * last, since it cannot be undone, but before the confirmation that makes it safe.
 	 * @return how many keys have to move
 	 */
 	public long prepare(List<byte[]> scripts) {
@@ -324,8 +325,8 @@ public final class Preflight {
 	}
 
 	/**
-	 * Repeats all that needs no scan, just before the fence. The scan and a snapshot can
-	 * each take minutes, in which the application has gone on.
+	 * Looks again at the clients and at what they have created and run, just before the
+	 * fence. The scan and a snapshot can each take minutes, in which they have gone on.
 	 */
 	public void catchUp(List<byte[]> scripts) {
 		this.tasks.forEach(this.record.shardsOnTheWayTo(this.target),

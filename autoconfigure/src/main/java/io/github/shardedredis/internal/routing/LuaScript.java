@@ -83,7 +83,6 @@ public final class LuaScript {
 	/** The script behind one guard. */
 	@SuppressWarnings("ArrayRecordComponent")
 	public record Guarded(ScriptGuard guard, byte[] source, String sha) {
-
 	}
 
 }
