@@ -8,8 +8,9 @@
  *
  *   NO_PARKING          the source deletes the original
  *   NO_GUARD            a pull does not abort slower moves
- *   NO_ABSENT_RECEIPT   a pull that finds no key leaves no receipt
+ *   NO_ABSENT_RECEIPT   a pull for a write that finds no key leaves no receipt
  *   NO_NAME_BACK        settling has no first step
+ *   NO_OTHER_RECEIPT    the first step ignores that the target has kept another receipt for the key
  *   NO_LATER_RECEIPT    the first step ignores that the key has come back since
  *   NO_PARKING_AGAIN    settling has no second step
  *   NO_SETTLED_MARK     the second step also acts on receipts that an earlier fence has settled
@@ -66,7 +67,7 @@ byte moveEpoch[MOVES], moveSource[MOVES];
 /* The layout record. */
 mtype = { STABLE, FENCING, MOVING };
 mtype phase = STABLE;
-byte epoch, pinned[2], fenced[2];
+byte epoch, began, pinned[2], fenced[2];
 bit owner;
 bool roundConfirmed;
 
@@ -78,7 +79,13 @@ byte allowed = BIT(ORIGINAL), deletes, unsafe;
 
 #define SOURCE (1 - owner)
 #define PINNED(x) (mine == epoch && phase == MOVING && identity[x] == pinned[x])
-#define SERVES (mine == epoch && phase == STABLE || pulled && PINNED(owner))
+/*
+ * How far a caller has pulled: for one command that does nothing to a missing key, or for good. If the source steps back
+ * in the midst of that one command, the command counts as having come first, and is left out.
+ */
+#define FIND 1
+#define WRITE 2
+#define SERVES(intent) (mine == epoch && phase == STABLE || pulled >= intent && PINNED(owner) && (pulled == WRITE || PINNED(SOURCE)))
 #ifdef NO_EPOCH_CHECK
 #define SETTLING(x) (identity[x] == met[x])
 #else
@@ -139,17 +146,18 @@ inline fence() {
 
 /* Reads, writes and pulls. A sweep's move is a pull that stops before the touch. */
 proctype Caller(byte me) {
-	byte mine, dump, move; bool pulled;
+	byte mine, dump, move, pulled;
 again:
 	atomic {
-		pulled = pulled && mine == epoch; mine = epoch; dump = ABSENT; move = 0;
+		pulled = (mine == epoch -> pulled : 0); mine = epoch; dump = ABSENT; move = 0;
 		if
-		:: SERVES -> read(owner); goto again
-		:: SERVES && writes <= WRITES -> write(writes + 1); goto again
-		:: SERVES && writes <= WRITES -> write(ABSENT); deletes = deletes | BIT(writes); goto again
+		:: SERVES(FIND) -> read(owner); goto again
+		:: SERVES(WRITE) && writes <= WRITES -> write(writes + 1); goto again
+		:: (SERVES(WRITE) || SERVES(FIND) && live[owner].key != ABSENT) && writes <= WRITES ->
+			write(ABSENT); deletes = deletes | BIT(writes); goto again
 		:: PINNED(owner) && live[owner].key != ABSENT -> read(owner); goto again
 		:: PINNED(SOURCE) && live[SOURCE].key != ABSENT -> read(SOURCE); goto again
-		:: !pulled && PINNED(owner) -> touched = touched & ~BIT(me)
+		:: pulled < WRITE && PINNED(owner) -> touched = touched & ~BIT(me)
 		:: phase == FENCING || phase == MOVING && !PINNED(owner) -> goto again
 		fi
 	}
@@ -167,16 +175,18 @@ again:
 	fi;
 	atomic {
 		if :: PINNED(owner) :: else -> goto again fi;
+		if :: pulled = FIND :: pulled = WRITE fi;
 #ifndef NO_ABSENT_RECEIPT
 		if
-		:: dump == ABSENT && !roundConfirmed -> if :: moves < MOVES -> writeReceipt() :: else -> goto again fi
+		:: pulled == WRITE && dump == ABSENT && !roundConfirmed ->
+			if :: moves < MOVES -> writeReceipt() :: else -> pulled = 0; goto again fi
 		:: else
 		fi;
 #endif
 #ifndef NO_GUARD
 		touched = BIT(CALLERS) - 1;
 #endif
-		pulled = true; goto again
+		goto again
 	}
 }
 
@@ -199,7 +209,7 @@ proctype Faults() {
 proctype Operator() {
 	do
 	:: atomic { phase == STABLE && reshards < RESHARDS -> reshards++; owner = SOURCE;
-		pinned[0] = identity[0]; pinned[1] = identity[1]; fence() }
+		pinned[0] = identity[0]; pinned[1] = identity[1]; fence(); began = epoch }
 	:: atomic { phase != STABLE && cancels < CANCELS -> cancels++; owner = SOURCE; fence() }
 	:: atomic { phase == MOVING && (identity[0] != pinned[0] || identity[1] != pinned[1]) -> fence() }
 #ifndef NO_FENCE_PINS
@@ -220,10 +230,10 @@ inline takeFrom(set) {
 #define OR_AGAIN(condition) if :: condition :: else -> goto again fi
 
 proctype Driver() {
-	byte mine, met[2], todo, entries, closed, move; bit x; bool last;
+	byte mine, met[2], todo, entries, closed, move, other; bit x; bool last;
 again:
 	atomic {
-		mine = 0; met[0] = 0; met[1] = 0; todo = 0; entries = 0; closed = 0; move = 0; x = 0; last = false;
+		mine = 0; met[0] = 0; met[1] = 0; todo = 0; entries = 0; closed = 0; move = 0; other = 0; x = 0; last = false;
 		if
 		:: phase == FENCING -> mine = epoch;
 #ifdef NO_FENCE_PINS
@@ -250,6 +260,24 @@ nameBack:
 			:: live[x].target[move] != met[1 - x] && !(live[1 - x].receipts & BIT(move)) -> last = true
 			:: else
 			fi }
+#ifndef NO_OTHER_RECEIPT
+		atomic { OR_AGAIN(SETTLING(1 - x));
+			if
+			:: last -> for (i : 0 .. MOVES - 1) {
+					other = (live[1 - x].receipts & BIT(i) && moveEpoch[i] >= began -> i + 1 : other)
+				}
+				i = 0
+			:: else
+			fi }
+		atomic { OR_AGAIN(SETTLING(x));
+			if
+			:: other && live[x].parked[move] != ABSENT -> other--;
+				live[x].parked[other] = live[x].parked[move]; live[x].parked[move] = ABSENT;
+				live[x].entries = live[x].entries | BIT(other); live[x].target[other] = met[1 - x]
+			:: else
+			fi;
+			other = 0 }
+#endif
 		atomic { OR_AGAIN(SETTLING(x));
 			if
 			:: last && live[x].entries & BIT(move) ->

@@ -5,14 +5,17 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.concurrent.Future;
+import java.util.function.Consumer;
 
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
+import org.springframework.data.redis.core.ScanOptions;
 import redis.clients.jedis.DefaultJedisClientConfig;
 import redis.clients.jedis.Jedis;
 
 import io.github.shardedredis.Instance;
+import io.github.shardedredis.ShardedRedisTemplate;
 import io.github.shardedredis.reshard.chaos.LaggingReplica;
 import io.github.shardedredis.ring.Shard;
 import io.github.shardedredis.shard.ShardAddress;
@@ -22,6 +25,7 @@ import io.github.shardedredis.test.Relay;
 import io.github.shardedredis.topology.Phase;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 /**
  * A shard fails over to a replica that lags, during a reshard or just after it.
@@ -123,9 +127,65 @@ class FailoverTests extends StepBackFixture {
 		replica.holdBack();
 		app.redis().delete(key);
 		Future<Void> done = app.startSlowly();
+		assertThat(app.redis().opsForValue().get(key)).isNull();
 		app.redis().opsForValue().set(key, "on the new owner");
 		app.redis().delete(key);
 		this.values.put(key, null);
+		replica.failOver();
+		unthrottle(app, done);
+		assertNothingLost(app);
+	}
+
+	@Test
+	void writesSurviveWhenTheOldOwnerFailsOverAndTheNewOneThenLosesLaterReceipts() throws Exception {
+		LaggingReplica ofSource = replicaOf(SOURCE);
+		LaggingReplica ofTarget = replicaOf(TARGET);
+		App app = app();
+		Instance other = bystander();
+		ofSource.awaitInStep();
+		ofSource.holdBack();
+		Future<Void> done = app.startSlowly();
+		List<String> keys = keysLeaving(SOURCE).subList(0, 100);
+		change(app, keys, "on the new owner");
+		ofTarget.awaitInStep();
+		ofTarget.holdBack();
+		// Its pulls leave each key a further receipt.
+		keys.forEach((key) -> other.template().persist(key));
+		long epoch = app.instance().factory().getLayoutStatus().epoch();
+		ofSource.failOver();
+		eventually().until(app.instance().factory()::getLayoutStatus,
+				(layout) -> layout.epoch() > epoch && layout.phase() == Phase.MOVING);
+		ofTarget.failOver();
+		unthrottle(app, done);
+		assertNothingLost(app);
+	}
+
+	@Test
+	void lookAtTheOldNameDoesNotDeleteAValueWhoseRenamingIsLost() throws Exception {
+		LaggingReplica replica = replicaOf(SOURCE);
+		App app = app();
+		ShardedRedisTemplate<String, String> redis = app.redis();
+		String staying = firstKey("new", (key) -> oldOwner(key).equals(SOURCE) && !moves(key));
+		List<Consumer<String>> looks = List.of((key) -> assertThat(redis.opsForValue().get(key)).isNull(),
+				(key) -> assertThat(redis.hasKey(key)).isFalse(),
+				(key) -> assertThat(redis.opsForValue().multiGet(List.of(key, staying))).startsWith((String) null),
+				(key) -> assertThat(redis.opsForSet().scan(key, ScanOptions.NONE).stream()).isEmpty(),
+				(key) -> assertThat(redis.opsForHyperLogLog().size(key, "none", "nor this")).isZero(),
+				(key) -> assertThat(redis.copy(key, staying, true)).isFalse(),
+				(key) -> assertThatThrownBy(() -> redis.rename(key, staying)).hasStackTraceContaining("no such key"),
+				(key) -> assertThatThrownBy(() -> redis.rename(key, movingKey("new")))
+					.hasStackTraceContaining("no such key"));
+		List<String> keys = keysLeaving(SOURCE).subList(0, looks.size());
+		replica.awaitInStep();
+		replica.holdBack();
+		keys.forEach((key) -> redis.rename(key, staying));
+		Future<Void> done = app.startSlowly();
+		for (int i = 0; i < keys.size(); i++) {
+			looks.get(i).accept(keys.get(i));
+		}
+		replica.killPrimary();
+		// A key that may come back is not taken for missing.
+		assertThatThrownBy(() -> redis.opsForValue().get(keys.get(0))).isInstanceOf(ShardUnavailableException.class);
 		replica.failOver();
 		unthrottle(app, done);
 		assertNothingLost(app);

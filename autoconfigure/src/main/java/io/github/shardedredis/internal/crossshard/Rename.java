@@ -47,8 +47,8 @@ public record Rename(LayoutTracker tracker, MovingKeys moving, ReservedKeys rese
 			throw RoutingErrors.malformed(this.command);
 		}
 		for (int tries = 0; tries < MAX_TRIES; tries++) {
-			Object reply = attempt(
-					this.tracker.run((active) -> this.moving.readyOwner(active, List.of(oldName())).lease()));
+			Object reply = attempt(this.tracker
+				.run((active) -> this.moving.readyOwner(active, List.of(oldName()), this.command).lease()));
 			if (reply != null) {
 				return reply;
 			}

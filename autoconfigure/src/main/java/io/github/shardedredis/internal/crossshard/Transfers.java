@@ -71,8 +71,9 @@ public final class Transfers {
 			throw new JedisDataException("ERR syntax error");
 		}
 		List<byte[]> keys = Commands.arguments(command).subList(0, 2);
-		Outcome outcome = this.tracker.run((active) -> new ValueCopier(this.reserved)
-			.copy(this.moving.readyOwner(active, keys), keys.get(0), active.owner(keys.get(1)), keys.get(1), replace));
+		Outcome outcome = this.tracker
+			.run((active) -> new ValueCopier(this.reserved).copy(this.moving.readyOwner(active, keys, command),
+					keys.get(0), active.owner(keys.get(1)), keys.get(1), replace));
 		return (outcome == Outcome.PUBLISHED) ? 1L : 0L;
 	}
 
@@ -80,7 +81,7 @@ public final class Transfers {
 	public @Nullable Object countDistinct(CommandArguments command) {
 		List<byte[]> keys = Commands.arguments(command);
 		return this.tracker.run((active) -> {
-			ShardSession merger = this.moving.readyOwner(active, keys);
+			ShardSession merger = this.moving.readyOwner(active, keys, command);
 			List<Plan.Send> reads = keys.stream()
 				.map((key) -> new Plan.Send(active.owner(key).name(), Commands.of(Protocol.Command.GET, key)))
 				.toList();

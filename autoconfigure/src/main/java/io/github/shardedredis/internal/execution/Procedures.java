@@ -44,7 +44,7 @@ public record Procedures(LayoutTracker tracker, MovingKeys moving, ReservedKeys 
 
 	@Nullable Object run(Plan.Procedure procedure, Planner planner, Route route, CommandArguments command) {
 		Function<ActiveLayout, ShardSession> owner = (active) -> this.moving.readyOwner(active,
-				planner.keysOnOneShard(active.layout(), route, command));
+				planner.keysOnOneShard(active.layout(), route, command), command);
 		return switch (procedure) {
 			case ANY_SHARD -> this.tracker.run((active) -> new Targets(active, planner.shard()).any().call(command));
 			case EVERY_SHARD ->

@@ -4,6 +4,7 @@ import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.HashMap;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
@@ -15,6 +16,7 @@ import redis.clients.jedis.CommandArguments;
 import io.github.shardedredis.internal.cache.Miss;
 import io.github.shardedredis.internal.dispatch.Scatter;
 import io.github.shardedredis.internal.layout.ActiveLayout;
+import io.github.shardedredis.internal.migration.Intent;
 import io.github.shardedredis.internal.migration.MovingKeys;
 import io.github.shardedredis.internal.read.ReadPlanner;
 import io.github.shardedredis.internal.read.ReadStep;
@@ -36,7 +38,6 @@ final class StuckKeys {
 	private final ReadPlanner reads;
 
 	/** A deletion is replaced by one of the keys that it has left. */
-
 	private final List<Plan.Send> sends;
 
 	/** How many keys each command has deleted on their old owners. */
@@ -56,8 +57,10 @@ final class StuckKeys {
 
 	/** Returns the replies, with an exception for each that failed. */
 	@Nullable Object[] send() {
+		Map<ByteBuffer, Intent> intents = intents();
 		Map<ByteBuffer, RuntimeException> stuck = this.moving.tryPull(this.active,
-				this.sends.stream().flatMap((send) -> send.movingKeys().stream()).toList(), this::isDeletedFirst);
+				intents.keySet().stream().map(ByteBuffer::array).toList(),
+				(key) -> intents.getOrDefault(ByteBuffer.wrap(key), Intent.WRITE));
 		if (stuck.isEmpty()) {
 			return Scatter.send(this.active, this.sends);
 		}
@@ -97,11 +100,11 @@ final class StuckKeys {
 		return reply;
 	}
 
-	private boolean isDeletedFirst(byte[] key) {
-		return this.sends.stream()
-			.filter((send) -> send.movingKeys().stream().anyMatch((other) -> Arrays.equals(other, key)))
-			.limit(1)
-			.anyMatch((send) -> deletes(send.command()));
+	private Map<ByteBuffer, Intent> intents() {
+		Map<ByteBuffer, Intent> intents = new LinkedHashMap<>();
+		this.sends.forEach((send) -> send.movingKeys()
+			.forEach((key) -> intents.merge(ByteBuffer.wrap(key), Intent.of(send.command(), key), Intent::followedBy)));
+		return intents;
 	}
 
 	/**

@@ -1,11 +1,13 @@
 package io.github.shardedredis.internal.ledger;
 
+import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Collections;
 import java.util.List;
 import java.util.function.BiConsumer;
 import java.util.function.Consumer;
+import java.util.function.IntFunction;
 import java.util.function.Predicate;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
@@ -188,9 +190,22 @@ public final class Ledger {
 
 	/** Parks those of the entry's keys that exist, and returns how many did. */
 	public long park(Link source, Entry entry) {
+		return park(source, entry, entry.keys()::get);
+	}
+
+	/** Parks those of the entry's keys that are parked under a former entry. */
+	void parkAnew(Link source, Entry entry, Entry former) {
+		List<ByteBuffer> held = former.keys().stream().map(ByteBuffer::wrap).toList();
+		park(source, entry, (i) -> {
+			int place = held.indexOf(ByteBuffer.wrap(entry.keys().get(i)));
+			return (place >= 0) ? this.reserved.parked(former.id(), place) : this.reserved.parked(entry.id(), i);
+		});
+	}
+
+	private long park(Link source, Entry entry, IntFunction<byte[]> presentName) {
 		List<byte[]> pairs = new ArrayList<>();
 		for (int i = 0; i < entry.keys().size(); i++) {
-			Collections.addAll(pairs, entry.keys().get(i), this.reserved.parked(entry.id(), i));
+			Collections.addAll(pairs, presentName.apply(i), this.reserved.parked(entry.id(), i));
 		}
 		return Replies.number(run(source, PARK, pairs, PARKED + entry.id(), entry.text()));
 	}

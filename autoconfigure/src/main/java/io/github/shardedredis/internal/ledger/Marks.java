@@ -96,6 +96,10 @@ public record Marks(Ledger ledger) {
 		this.ledger.mark(server, fields.toArray());
 	}
 
+	public boolean isConfirmedIn(Link server, long epoch) {
+		return read(server, List.of(CONFIRMED))[0] >= firstRoundOf(epoch);
+	}
+
 	public long round(Link server) {
 		return read(server, List.of(ROUND))[0];
 	}

@@ -6,7 +6,13 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Optional;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.function.Consumer;
+import java.util.stream.Collectors;
+
+import org.springframework.util.LinkedMultiValueMap;
+import org.springframework.util.MultiValueMap;
 
 import io.github.shardedredis.internal.transport.Incarnation;
 import io.github.shardedredis.internal.transport.Link;
@@ -17,7 +23,7 @@ import io.github.shardedredis.internal.transport.Link;
  */
 public final class Settlement {
 
-	/** Bounds the heap. Each such lot costs a pass over the source's receipts. */
+	/** Bounds the heap. Each such lot costs a pass over the receipts at either end. */
 	private static final int MAX_KEYS = 100_000;
 
 	private final Ledger ledger;
@@ -41,14 +47,23 @@ public final class Settlement {
 		this.since = since;
 	}
 
-	/** In this order, since a key can have a lost receipt and one that is not lost. */
+	/** Keeps each key parked if its target has a receipt for it, and only then. */
 	public void run() {
-		this.servers.values().forEach(this::unpark);
+		this.servers.forEach((name, source) -> forLostEntries(source, (lost) -> {
+			lost.stream()
+				.collect(Collectors.groupingBy(Entry::peer))
+				.forEach((target, entries) -> keepParked(name, target, entries));
+			unpark(source, lost);
+		}));
 		this.servers.forEach(this::parkAgain);
 	}
 
 	/** Gives originals their names back if their target has lost the copies. */
 	public void unpark(Link source) {
+		forLostEntries(source, (lost) -> unpark(source, lost));
+	}
+
+	private void forLostEntries(Link source, Consumer<List<Entry>> action) {
 		List<Entry> lost = new ArrayList<>();
 		AtomicInteger keys = new AtomicInteger();
 		this.ledger.readParked(source, (name, entries) -> {
@@ -57,13 +72,37 @@ public final class Settlement {
 			for (Entry entry : (target != null) ? this.ledger.withoutReceipt(target, doubtful) : doubtful) {
 				lost.add(entry);
 				if (keys.addAndGet(entry.keys().size()) >= MAX_KEYS) {
-					unpark(source, lost);
+					action.accept(lost);
 					lost.clear();
 					keys.set(0);
 				}
 			}
 		});
-		unpark(source, lost);
+		action.accept(lost);
+	}
+
+	/** Parks originals under any other receipt that their target has kept for them. */
+	private void keepParked(String from, String to, List<Entry> lost) {
+		Link source = Objects.requireNonNull(this.servers.get(from));
+		Link target = this.servers.get(to);
+		if (target == null) {
+			return;
+		}
+		MultiValueMap<ByteBuffer, Entry> byKey = new LinkedMultiValueMap<>();
+		lost.forEach((entry) -> entry.keys().forEach((key) -> byKey.add(ByteBuffer.wrap(key), entry)));
+		this.ledger.readReceipts(target, (peer, receipts) -> {
+			for (Entry receipt : receipts) {
+				List<Entry> formers = receipt.keys()
+					.stream()
+					.flatMap((key) -> byKey.getOrDefault(ByteBuffer.wrap(key), List.of()).stream())
+					.distinct()
+					.toList();
+				if (!formers.isEmpty() && peer.equals(from) && receipt.epoch() >= this.since) {
+					superseded(to, target, receipt)
+						.ifPresent((entry) -> formers.forEach((former) -> this.ledger.parkAnew(source, entry, former)));
+				}
+			}
+		});
 	}
 
 	/** A key that a cancel has brought back since may have been deleted here. */
@@ -86,7 +125,6 @@ public final class Settlement {
 	 * remembers a later fence has forgotten nothing from before it.
 	 */
 	private void parkAgain(String name, Link target) {
-		Incarnation holder = Objects.requireNonNull(this.incarnations.get(name));
 		this.ledger.readReceipts(target, (from, receipts) -> {
 			Link source = this.servers.get(from);
 			List<Entry> doubtful = withAnotherServer(receipts);
@@ -94,19 +132,21 @@ public final class Settlement {
 				long settledAt = new Marks(this.ledger).settledAt(source);
 				doubtful.stream()
 					.filter((receipt) -> receipt.epoch() > settledAt)
-					.map((receipt) -> Entry.of(receipt.id(), receipt.epoch(), name, holder,
-							superseded(target, receipt)))
-					.filter((entry) -> !entry.keys().isEmpty())
+					.flatMap((receipt) -> superseded(name, target, receipt).stream())
 					.forEach((entry) -> this.ledger.park(source, entry));
 			}
 		});
 	}
 
-	private static List<byte[]> superseded(Link target, Entry receipt) {
-		return receipt.keys()
+	/** Returns the entry for the originals that a receipt makes obsolete, if any. */
+	private Optional<Entry> superseded(String name, Link target, Entry receipt) {
+		List<byte[]> keys = receipt.keys()
 			.stream()
 			.filter((key) -> receipt.state() != Entry.State.CLAIMING || target.exists(key))
 			.toList();
+		Incarnation holder = Objects.requireNonNull(this.incarnations.get(name));
+		return keys.isEmpty() ? Optional.empty()
+				: Optional.of(Entry.of(receipt.id(), receipt.epoch(), name, holder, keys));
 	}
 
 	/** A server that has not changed has lost nothing, though it may have evicted. */

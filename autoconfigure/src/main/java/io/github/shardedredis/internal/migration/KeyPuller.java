@@ -6,7 +6,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
-import java.util.function.Predicate;
+import java.util.function.Function;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 
@@ -18,6 +18,7 @@ import io.github.shardedredis.internal.layout.ActiveLayout;
 import io.github.shardedredis.internal.layout.Layout;
 import io.github.shardedredis.internal.session.ShardSession;
 import io.github.shardedredis.internal.shard.ReservedKeys;
+import io.github.shardedredis.internal.transfer.KeyMover;
 import io.github.shardedredis.internal.transfer.SingleMove;
 import io.github.shardedredis.internal.transport.Replies;
 import io.github.shardedredis.shard.ShardUnavailableException;
@@ -54,7 +55,7 @@ final class KeyPuller {
 	}
 
 	/** Returns the keys that could not be moved, each with why. */
-	Map<ByteBuffer, RuntimeException> pull(List<byte[]> keys, Predicate<byte[]> doomed) {
+	Map<ByteBuffer, RuntimeException> pull(List<byte[]> keys, Function<byte[], Intent> intents) {
 		Map<ByteBuffer, RuntimeException> stuck = new LinkedHashMap<>();
 		long start = System.nanoTime();
 		keys.stream()
@@ -65,7 +66,7 @@ final class KeyPuller {
 				for (int attempt = 1; attempt <= 2; attempt++) {
 					try {
 						stuck.putAll(pull(this.layout.isLost(route.get(0)) ? null : this.active.session(route.get(0)),
-								this.active.owner(group.get(0)), group, doomed, start));
+								this.active.owner(group.get(0)), group, intents, start));
 						return;
 					}
 					catch (ShardUnavailableException | JedisDataException ex) {
@@ -79,7 +80,7 @@ final class KeyPuller {
 	}
 
 	private Map<ByteBuffer, RuntimeException> pull(@Nullable ShardSession source, ShardSession target,
-			List<byte[]> keys, Predicate<byte[]> doomed, long start) {
+			List<byte[]> keys, Function<byte[], Intent> intents, long start) {
 		Map<ByteBuffer, RuntimeException> stuck = new LinkedHashMap<>();
 		if (source != null) {
 			List<byte[]> present = present(source, keys);
@@ -94,7 +95,7 @@ final class KeyPuller {
 			}
 			for (SingleMove single : singles) {
 				try {
-					if (single.isLarge() && doomed.test(single.key())) {
+					if (single.isLarge() && intents.apply(single.key()) == Intent.DELETE) {
 						throw single.unfinished();
 					}
 					single
@@ -105,11 +106,29 @@ final class KeyPuller {
 				}
 			}
 		}
-		List<byte[]> gone = stuck.isEmpty() ? keys
-				: keys.stream().filter((key) -> !stuck.containsKey(ByteBuffer.wrap(key))).toList();
-		this.active.mover().takeOver(source, target, gone);
-		gone.forEach(this.whereabouts::notePulled);
+		takeOver(source, target, keys.stream().filter((key) -> !stuck.containsKey(ByteBuffer.wrap(key))).toList(),
+				intents);
 		return stuck;
+	}
+
+	/**
+	 * Until the first confirmation, a source can step back to before it deleted or
+	 * renamed a key. One that is only looked for must then come back, as on one Redis. So
+	 * it gets no receipt, and the next command asks the source again.
+	 */
+	private void takeOver(@Nullable ShardSession source, ShardSession target, List<byte[]> gone,
+			Function<byte[], Intent> intents) {
+		KeyMover mover = this.active.mover();
+		Map<Boolean, List<byte[]>> byLook = gone.stream()
+			.collect(Collectors.partitioningBy((key) -> intents.apply(key) == Intent.FIND));
+		List<byte[]> looks = byLook.getOrDefault(true, List.of());
+		List<byte[]> forGood = gone;
+		if (!looks.isEmpty() && !mover.hasConfirmed(target)) {
+			mover.takeOver(null, target, looks);
+			forGood = byLook.getOrDefault(false, List.of());
+		}
+		mover.takeOver(source, target, forGood);
+		forGood.forEach(this.whereabouts::notePulled);
 	}
 
 	private static List<byte[]> present(ShardSession source, List<byte[]> keys) {

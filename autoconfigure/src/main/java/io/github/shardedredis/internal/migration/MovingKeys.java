@@ -7,10 +7,11 @@ import java.util.Map;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
-import java.util.function.Predicate;
+import java.util.function.Function;
 import java.util.stream.Collectors;
 
 import org.springframework.dao.DataAccessException;
+import redis.clients.jedis.CommandArguments;
 
 import io.github.shardedredis.internal.layout.ActiveLayout;
 import io.github.shardedredis.internal.layout.Layout;
@@ -35,15 +36,25 @@ public final class MovingKeys {
 		this.reserved = reserved;
 	}
 
-	/** Returns the owner of keys that share one, ready for a command on them. */
+	/** Returns the owner of keys that share one, ready for any command on them. */
 	public ShardSession readyOwner(ActiveLayout active, List<byte[]> keys) {
 		pull(active, keys);
 		return active.owner(keys.get(0));
 	}
 
+	/** Returns the owner of keys that share one, ready for this command only. */
+	public ShardSession readyOwner(ActiveLayout active, List<byte[]> keys, CommandArguments command) {
+		pull(active, keys, (key) -> Intent.of(command, key));
+		return active.owner(keys.get(0));
+	}
+
 	public void pull(ActiveLayout active, List<byte[]> keys) {
+		pull(active, keys, (key) -> Intent.WRITE);
+	}
+
+	private void pull(ActiveLayout active, List<byte[]> keys, Function<byte[], Intent> intents) {
 		if (active.layout().isResharding()) {
-			tryPull(active, keys.stream().filter(active.layout()::moves).toList(), (key) -> false).values()
+			tryPull(active, keys.stream().filter(active.layout()::moves).toList(), intents).values()
 				.forEach(Replies::orThrow);
 		}
 	}
@@ -58,12 +69,9 @@ public final class MovingKeys {
 		return true;
 	}
 
-	/**
-	 * Returns those of some moving keys that may not be used, each with why.
-	 * @param doomed the keys that are about to be deleted, of which a large one is not
-	 * worth moving
-	 */
-	public Map<ByteBuffer, RuntimeException> tryPull(ActiveLayout active, List<byte[]> keys, Predicate<byte[]> doomed) {
+	/** Returns those of some moving keys that may not be used, each with why. */
+	public Map<ByteBuffer, RuntimeException> tryPull(ActiveLayout active, List<byte[]> keys,
+			Function<byte[], Intent> intents) {
 		Map<Boolean, List<byte[]>> byFreedom = keys.stream()
 			.collect(Collectors.partitioningBy(active.layout()::mayMove));
 		List<byte[]> fenced = byFreedom.getOrDefault(false, List.of());
@@ -78,7 +86,7 @@ public final class MovingKeys {
 			fenced.forEach((key) -> stuck.put(ByteBuffer.wrap(key), ex));
 		}
 		if (!free.isEmpty()) {
-			stuck.putAll(puller(active).pull(free, doomed));
+			stuck.putAll(puller(active).pull(free, intents));
 		}
 		return stuck;
 	}
@@ -158,7 +166,6 @@ public final class MovingKeys {
 	}
 
 	private KeyPuller puller(ActiveLayout active) {
-
 		return active.attachment(KeyPuller.class, (same) -> new KeyPuller(active, this.reserved));
 	}
 

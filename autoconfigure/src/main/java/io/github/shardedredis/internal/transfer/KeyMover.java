@@ -80,6 +80,8 @@ public final class KeyMover {
 
 	private final Map<String, Set<ByteBuffer>> renamedAway = new ConcurrentHashMap<>();
 
+	private volatile boolean confirmed;
+
 	/**
 	 * Creates a mover for one epoch.
 	 * @param servers the incarnations to which the sessions that it is given are confined
@@ -128,7 +130,7 @@ public final class KeyMover {
 	/**
 	 * Makes keys that are gone from their source safe to use on the target. It aborts
 	 * every move that has read them and not yet written them.
-	 * @param source none if it is lost
+	 * @param source the shard for which missing keys get a receipt, if any
 	 */
 	public void takeOver(@Nullable ShardSession source, ShardSession target, List<byte[]> keys) {
 		for (int from = 0; from < keys.size(); from += MAX_BATCH) {
@@ -147,6 +149,16 @@ public final class KeyMover {
 							Marks.firstRoundOf(this.epoch), MAX_RECEIPTS, receipt.id(), receipt.text()));
 				});
 		}
+	}
+
+	/**
+	 * Whether no server can step back to before the fence any more, by this one's word.
+	 */
+	public boolean hasConfirmed(ShardSession server) {
+		if (!this.confirmed && new Marks(this.ledger).isConfirmedIn(server, this.epoch)) {
+			this.confirmed = true;
+		}
+		return this.confirmed;
 	}
 
 	/**
