@@ -101,6 +101,26 @@ class ShardsHealthContributorTests {
 	}
 
 	@Test
+	void shardThatTakesNoNewConnectionStillReportsItsFigures() {
+		try (Instance instance = Instance.of(this.shards.servers()).start();
+				Jedis admin = this.shards.get(0).client()) {
+			ShardCheckups checkups = ShardedRuntime.of(instance.factory()).checkups();
+			checkups.enable();
+			await().atMost(Duration.ofSeconds(60)).until(() -> checkups.of("shard-0").usedMemory() > 0);
+			admin.configSet("maxclients", "1");
+			String key = instance.keyOn("shard-0", "k");
+			assertThatThrownBy(() -> instance.template().opsForList().leftPop(key, Duration.ofSeconds(1)))
+				.hasStackTraceContaining("max number of clients");
+			instance.template().opsForValue().set(key, "value");
+			await().atMost(Duration.ofSeconds(60)).untilAsserted(() -> {
+				ShardCheckups.Finding finding = checkups.of("shard-0");
+				assertThat(finding.problem()).contains("takes no new one");
+				assertThat(finding.keys()).isOne();
+			});
+		}
+	}
+
+	@Test
 	void proxyThatHangsUpOnInfoCostsCallersNoConnection() {
 		RedisServer server = this.shards.get(0);
 		try (Relay proxy = Relay.to(server);

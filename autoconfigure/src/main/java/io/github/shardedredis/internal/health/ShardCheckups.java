@@ -94,11 +94,9 @@ public final class ShardCheckups {
 	 */
 	private Finding examine(ShardSession session, History history) {
 		ShardClient client = session.client();
-		if (history.finding.hasRoom() && client.hasConnectedWithin(LOGIN_INTERVAL)) {
-			Finding finding = read(client, history.info(session::probe));
-			if (finding.hasRoom()) {
-				return finding;
-			}
+		Finding seen = history.finding.hasFigures() ? read(client, history.info(session::probe)) : Finding.NONE;
+		if (seen.hasRoom() && client.hasConnectedWithin(LOGIN_INTERVAL)) {
+			return seen;
 		}
 		try {
 			return client.callOnce(this.queries.bystander(client), (connection) -> {
@@ -111,7 +109,7 @@ public final class ShardCheckups {
 		catch (RuntimeException ex) {
 			// A connection that was lost after its login says nothing about either.
 			boolean loggedIn = ex instanceof ShardUnavailableException failure && failure.isOutcomeUnknown();
-			return loggedIn ? Finding.NONE : Finding.NONE
+			return (loggedIn || seen.problem() != null) ? seen : seen
 				.with("It serves the connections that are open, but takes no new one: " + Failures.describe(ex));
 		}
 	}
@@ -154,6 +152,10 @@ public final class ShardCheckups {
 	public record Finding(double keys, double usedMemory, double maxMemory, @Nullable String problem) {
 
 		static final Finding NONE = new Finding(Double.NaN, Double.NaN, Double.NaN, null);
+
+		boolean hasFigures() {
+			return !Double.isNaN(this.keys);
+		}
 
 		/** False if that is not known. */
 		boolean hasRoom() {
