@@ -293,13 +293,24 @@ class DifferentialTests {
 
 	private List<String> outcomes(ReactiveStringRedisTemplate redis) {
 		redis.execute((connection) -> connection.serverCommands().flushAll()).blockLast(Application.PATIENCE);
-		return this.calls.stream()
-			.map((call) -> Flux.defer(() -> call.apply(redis))
+		return IntStream.range(0, this.calls.size())
+			.mapToObj((i) -> Flux.defer(() -> this.calls.get(i).apply(redis))
 				.collectList()
 				.map(String::valueOf)
 				.onErrorResume((ex) -> Mono.just(ex.getClass() + " " + NestedExceptionUtils.getMostSpecificCause(ex)))
-				.block(Application.PATIENCE))
+				.timeout(Application.PATIENCE, Mono.error(() -> unanswered(i)))
+				.block())
 			.toList();
+	}
+
+	private static AssertionError unanswered(int call) {
+		AssertionError failure = new AssertionError("Call " + call + " has no answer");
+		Thread.getAllStackTraces().forEach((thread, frames) -> {
+			Throwable place = new Throwable(thread.getName());
+			place.setStackTrace(frames);
+			failure.addSuppressed(place);
+		});
+		return failure;
 	}
 
 }
