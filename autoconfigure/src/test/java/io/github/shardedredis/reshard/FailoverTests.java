@@ -1,6 +1,7 @@
 package io.github.shardedredis.reshard;
 
 import java.time.Duration;
+import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
@@ -11,6 +12,7 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 import org.springframework.data.redis.core.ScanOptions;
+import org.springframework.data.redis.core.query.SortQueryBuilder;
 import redis.clients.jedis.DefaultJedisClientConfig;
 import redis.clients.jedis.Jedis;
 
@@ -174,7 +176,23 @@ class FailoverTests extends StepBackFixture {
 				(key) -> assertThat(redis.copy(key, staying, true)).isFalse(),
 				(key) -> assertThatThrownBy(() -> redis.rename(key, staying)).hasStackTraceContaining("no such key"),
 				(key) -> assertThatThrownBy(() -> redis.rename(key, movingKey("new")))
-					.hasStackTraceContaining("no such key"));
+					.hasStackTraceContaining("no such key"),
+				(key) -> assertThat(redis.expire(key, Duration.ofHours(1))).isFalse(),
+				(key) -> assertThat(redis.opsForValue().getAndPersist(key)).isNull(),
+				(key) -> assertThat(redis.opsForHash().delete(key, "field")).isZero(),
+				(key) -> assertThat(redis.opsForList().leftPop(key)).isNull(),
+				(key) -> assertThat(redis.opsForList().leftPop(key, Duration.ofMillis(10))).isNull(),
+				(key) -> assertThat(redis.opsForList().rightPopAndLeftPush(key, "{" + key + "}:taken")).isNull(),
+				(key) -> assertThat(redis.opsForSet().unionAndStore(key, "none", "union")).isZero(),
+				(key) -> assertThat(redis.sort(SortQueryBuilder.sort(key).build())).isEmpty(),
+				(key) -> assertThat(redis.sort(SortQueryBuilder.sort(key).build(), "sorted")).isZero(),
+				(key) -> assertThat(redis.execute(Sessions.of(() -> {
+					redis.watch(key);
+					redis.multi();
+					redis.opsForValue().get(key);
+					redis.opsForValue().set("{" + key + "}:seen", "yes");
+					return redis.exec();
+				}))).isEqualTo(Arrays.asList(null, true)));
 		List<String> keys = keysLeaving(SOURCE).subList(0, looks.size());
 		replica.awaitInStep();
 		replica.holdBack();
@@ -189,6 +207,21 @@ class FailoverTests extends StepBackFixture {
 		replica.failOver();
 		unthrottle(app, done);
 		assertNothingLost(app);
+	}
+
+	@Test
+	void keyThatWasFoundOnItsNewOwnerNeedsItsOldOneNoMore() {
+		LaggingReplica replica = replicaOf(SOURCE);
+		App app = app();
+		ShardedRedisTemplate<String, String> other = bystander().template();
+		String queue = firstKey("queue", (key) -> oldOwner(key).equals(SOURCE) && moves(key));
+		replica.awaitInStep();
+		replica.holdBack();
+		app.startSlowly();
+		app.redis().opsForList().rightPushAll(queue, "first", "second");
+		assertThat(other.opsForList().leftPop(queue)).isEqualTo("first");
+		replica.killPrimary();
+		assertThat(other.opsForList().leftPop(queue)).isEqualTo("second");
 	}
 
 	@ParameterizedTest(name = "only owner: {0}")

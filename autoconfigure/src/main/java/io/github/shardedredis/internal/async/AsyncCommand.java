@@ -24,7 +24,6 @@ import io.github.shardedredis.internal.script.UndeclaredKeys;
 import io.github.shardedredis.internal.session.AsyncCall;
 import io.github.shardedredis.internal.session.ShardSession;
 import io.github.shardedredis.internal.shard.StaleRouteException;
-import io.github.shardedredis.internal.transport.Commands;
 import io.github.shardedredis.internal.transport.PlainReads;
 import io.github.shardedredis.internal.transport.Replies;
 
@@ -123,16 +122,9 @@ final class AsyncCommand {
 		return this.onlyReads;
 	}
 
-	/** Returns what is on its new owner once the command has succeeded in a reshard. */
-	Moved moves() {
-		if (this.script != null && this.plan == Plan.Procedure.BUILT_KEYS) {
-			return Moved.TAGS;
-		}
-		// These may have been done where the key was.
-		boolean inPlace = this.onlyReads || Commands.is(this.command, 0, "DEL")
-				|| Commands.is(this.command, 0, "UNLINK");
-		return (inPlace || parts().stream().allMatch((part) -> part.movingKeys().isEmpty())) ? Moved.NOTHING
-				: Moved.KEYS;
+	/** Whether it is a script that builds keys, and so moves all those of its tags. */
+	boolean buildsKeys() {
+		return this.script != null && this.plan == Plan.Procedure.BUILT_KEYS;
 	}
 
 	/**
@@ -189,9 +181,9 @@ final class AsyncCommand {
 	 * Queues a call for each part, and runs a task when all have been answered. Returns
 	 * false if some step needs a thread to wait.
 	 */
-	boolean tryEnqueue(ActiveLayout current, Moved moved, SentScripts scripts, AsyncCall.Caller caller,
+	boolean tryEnqueue(ActiveLayout current, boolean tagsMoved, SentScripts scripts, AsyncCall.Caller caller,
 			Runnable answered) {
-		List<AsyncCall> prepared = isPlannedFor(current) ? prepare(moved, scripts) : List.of();
+		List<AsyncCall> prepared = isPlannedFor(current) ? prepare(tagsMoved, scripts) : List.of();
 		this.calls = prepared;
 		ReplyCollector gathering = new ReplyCollector(prepared.size(), keepAndRun(answered));
 		for (int i = 0; i < prepared.size(); i++) {
@@ -201,17 +193,17 @@ final class AsyncCommand {
 		return !prepared.isEmpty();
 	}
 
-	private List<AsyncCall> prepare(Moved moved, SentScripts scripts) {
+	private List<AsyncCall> prepare(boolean tagsMoved, SentScripts scripts) {
 		if (this.script != null && this.plan == Plan.Procedure.BUILT_KEYS) {
 			String owner = this.active.layout().owner(this.keys.get(0).getArray());
-			AsyncCall call = (moved == Moved.TAGS && !this.active.layout().isLost(owner))
+			AsyncCall call = (tagsMoved && !this.active.layout().isLost(owner))
 					? scripts.prepare(this.active.session(owner), this.script) : null;
 			return (call != null) ? List.of(call) : List.of();
 		}
 		List<Plan.Send> parts = parts();
 		List<AsyncCall> prepared = new ArrayList<>(parts.size());
 		for (Plan.Send part : parts) {
-			if (moved == Moved.NOTHING && !part.movingKeys().isEmpty()) {
+			if (!this.runner.needsNoPull(this.active, part)) {
 				return List.of();
 			}
 			ShardSession session = this.active.session(part.shard());
@@ -312,13 +304,6 @@ final class AsyncCommand {
 			// Thrown on, it would leave the caller and the command's keys waiting.
 			return new RedisSystemException("This application failed during a command, which may have run: " + ex, ex);
 		}
-	}
-
-	/** How much of what a command may touch is on its new owner. */
-	enum Moved {
-
-		NOTHING, KEYS, TAGS
-
 	}
 
 }

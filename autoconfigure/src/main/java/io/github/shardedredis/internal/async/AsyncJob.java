@@ -117,27 +117,20 @@ final class AsyncJob {
 		return !this.command.onlyReads() && !inEachLine((line) -> line.detours == 0);
 	}
 
-	/** Returns what the commands before it have moved, of all that it needs. */
-	AsyncCommand.Moved movedIn(ActiveLayout active) {
-		if (!active.layout().isResharding() || inEachLine((line) -> line.tagMovedIn == active)) {
-			return AsyncCommand.Moved.TAGS;
-		}
-		return inEachLine((line) -> line.keyMovedIn == active) ? AsyncCommand.Moved.KEYS : AsyncCommand.Moved.NOTHING;
+	/** Whether the commands before it have left no key of its tags to move. */
+	boolean haveTagsMovedIn(ActiveLayout active) {
+		return !active.layout().isResharding() || inEachLine((line) -> line.tagMovedIn == active);
 	}
 
 	/** Leaves what its run on a thread has shown to those behind it. */
 	void passOn(@Nullable Object reply, ActiveLayout current) {
 		boolean succeeded = !(reply instanceof RuntimeException);
-		AsyncCommand.Moved moved = (succeeded && current == this.command.active()) ? this.command.moves()
-				: AsyncCommand.Moved.NOTHING;
+		boolean tagsMoved = succeeded && current == this.command.active() && this.command.buildsKeys();
 		for (Place<AsyncJob> place : this.places) {
 			if (succeeded || reply instanceof JedisDataException) {
 				place.line.advancedAt = System.nanoTime();
 			}
-			if (moved != AsyncCommand.Moved.NOTHING) {
-				place.line.keyMovedIn = current;
-			}
-			if (moved == AsyncCommand.Moved.TAGS) {
+			if (tagsMoved) {
 				place.line.tagMovedIn = current;
 			}
 		}

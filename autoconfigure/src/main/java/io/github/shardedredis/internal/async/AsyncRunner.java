@@ -43,8 +43,8 @@ public final class AsyncRunner {
 	 * start behind it, so it never sees a later write. No shortcut serves a key that is
 	 * being written, so it sees every earlier one.
 	 *
-	 * In a reshard, the first write in a line takes a thread, which moves the key. Those
-	 * behind it can then be sent together.
+	 * In a reshard, a command takes a thread unless its keys are known to have been
+	 * pulled. As a rule, those behind it can then be sent together.
 	 *
 	 * The lock guards the lines and each job's stage. Nothing under it waits, and no
 	 * thread takes it for a reply that it reads.
@@ -150,8 +150,8 @@ public final class AsyncRunner {
 		}
 		Sending sending = new Sending(job);
 		if ((command.seeksShortcut() && command.tryShortcut(active, sending, sending::answered))
-				|| (job.isOnlyBehind((ahead) -> !ahead.command.isOnShortcut())
-						&& command.tryEnqueue(active, job.movedIn(active), this.scripts, sending, sending::answered))) {
+				|| (job.isOnlyBehind((ahead) -> !ahead.command.isOnShortcut()) && command.tryEnqueue(active,
+						job.haveTagsMovedIn(active), this.scripts, sending, sending::answered))) {
 			job.stage = Stage.SENT;
 		}
 		return job.stage == Stage.SENT;

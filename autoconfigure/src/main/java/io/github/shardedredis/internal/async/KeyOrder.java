@@ -72,10 +72,7 @@ final class KeyOrder<T> {
 		 */
 		int detours;
 
-		/** The layout under which the key has been brought to its new owner. */
-		@Nullable ActiveLayout keyMovedIn;
-
-		/** The same for all keys of its hash tag. */
+		/** The layout under which all keys of its hash tag have moved. */
 		@Nullable ActiveLayout tagMovedIn;
 
 		/** When a command that ran by itself was last answered, or 0. */

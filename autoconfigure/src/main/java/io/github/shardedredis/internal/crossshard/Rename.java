@@ -16,6 +16,7 @@ import io.github.shardedredis.internal.layout.LayoutTracker;
 import io.github.shardedredis.internal.ledger.Entry;
 import io.github.shardedredis.internal.ledger.Ledger;
 import io.github.shardedredis.internal.ledger.Outcome;
+import io.github.shardedredis.internal.migration.Intent;
 import io.github.shardedredis.internal.migration.MovingKeys;
 import io.github.shardedredis.internal.routing.RoutingErrors;
 import io.github.shardedredis.internal.session.Lease;
@@ -48,7 +49,7 @@ public record Rename(LayoutTracker tracker, MovingKeys moving, ReservedKeys rese
 		}
 		for (int tries = 0; tries < MAX_TRIES; tries++) {
 			Object reply = attempt(this.tracker
-				.run((active) -> this.moving.readyOwner(active, List.of(oldName()), this.command).lease()));
+				.run((active) -> this.moving.readyOwner(active, List.of(oldName()), Intent.of(this.command)).lease()));
 			if (reply != null) {
 				return reply;
 			}

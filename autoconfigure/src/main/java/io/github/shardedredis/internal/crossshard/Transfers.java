@@ -12,6 +12,7 @@ import redis.clients.jedis.exceptions.JedisDataException;
 import io.github.shardedredis.internal.dispatch.Scatter;
 import io.github.shardedredis.internal.layout.LayoutTracker;
 import io.github.shardedredis.internal.ledger.Outcome;
+import io.github.shardedredis.internal.migration.Intent;
 import io.github.shardedredis.internal.migration.MovingKeys;
 import io.github.shardedredis.internal.routing.Plan;
 import io.github.shardedredis.internal.session.ShardSession;
@@ -71,9 +72,9 @@ public final class Transfers {
 			throw new JedisDataException("ERR syntax error");
 		}
 		List<byte[]> keys = Commands.arguments(command).subList(0, 2);
-		Outcome outcome = this.tracker
-			.run((active) -> new ValueCopier(this.reserved).copy(this.moving.readyOwner(active, keys, command),
-					keys.get(0), active.owner(keys.get(1)), keys.get(1), replace));
+		Outcome outcome = this.tracker.run((active) -> new ValueCopier(this.reserved).copy(
+				this.moving.readyOwner(active, keys, Intent.of(command)), keys.get(0), active.owner(keys.get(1)),
+				keys.get(1), replace));
 		return (outcome == Outcome.PUBLISHED) ? 1L : 0L;
 	}
 
@@ -81,7 +82,7 @@ public final class Transfers {
 	public @Nullable Object countDistinct(CommandArguments command) {
 		List<byte[]> keys = Commands.arguments(command);
 		return this.tracker.run((active) -> {
-			ShardSession merger = this.moving.readyOwner(active, keys, command);
+			ShardSession merger = this.moving.readyOwner(active, keys, Intent.of(command));
 			List<Plan.Send> reads = keys.stream()
 				.map((key) -> new Plan.Send(active.owner(key).name(), Commands.of(Protocol.Command.GET, key)))
 				.toList();

@@ -142,8 +142,7 @@ public final class CommandRunner {
 				if (reply != Miss.INSTANCE) {
 					return Replies.orThrow(reply);
 				}
-				return this.moving.havePulled(active, send.movingKeys())
-						? active.session(send.shard()).call(send.command())
+				return needsNoPull(active, send) ? active.session(send.shard()).call(send.command())
 						: Replies.orThrow(run(active, List.of(plan), null)[0]);
 			}
 			// A procedure follows the layout by itself, so that no step of it runs twice.
@@ -158,6 +157,10 @@ public final class CommandRunner {
 		Plan plan = this.observer.plan(active, this.planner, route, command);
 		return (plan instanceof Plan.Send send) ? this.undeclared.adjust(active.layout(), this.planner, route, send)
 				: plan;
+	}
+
+	public boolean needsNoPull(ActiveLayout active, Plan.Send send) {
+		return this.moving.havePulled(active, send.movingKeys());
 	}
 
 	/** Returns null unless commands may take shortcuts, which keep no order. */

@@ -1,7 +1,10 @@
 package io.github.shardedredis.internal.execution;
 
+import java.nio.ByteBuffer;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.function.Consumer;
 
 import org.jspecify.annotations.Nullable;
@@ -18,6 +21,7 @@ import io.github.shardedredis.internal.keyspace.Keyspace;
 import io.github.shardedredis.internal.keyspace.ServerReplies;
 import io.github.shardedredis.internal.layout.ActiveLayout;
 import io.github.shardedredis.internal.layout.LayoutTracker;
+import io.github.shardedredis.internal.migration.Intent;
 import io.github.shardedredis.internal.migration.MovingKeys;
 import io.github.shardedredis.internal.read.OwnWrites;
 import io.github.shardedredis.internal.routing.KeyFinder;
@@ -118,7 +122,7 @@ public final class CommandTransaction implements AutoCloseable {
 			List<byte[]> added = this.planner.keys(active.layout(),
 					Route.of(Route.Kind.SAME_SHARD, KeyFinder.from(1, 1, 0)), command);
 			requireTogether(active, added);
-			ShardSession owner = this.moving.readyOwner(active, added);
+			ShardSession owner = this.moving.readyOwner(active, added, Intent.of(command));
 			// Any client of this instance may read them next, in order to write them.
 			WrittenKeys toBeWritten = this.writes.of(added);
 			this.writes.begin(toBeWritten);
@@ -261,7 +265,7 @@ public final class CommandTransaction implements AutoCloseable {
 				Object reply = this.transfers.rename(this.queued.get(0)).attempt(this.watching);
 				return (reply != null) ? List.of(reply) : null;
 			}
-			this.moving.pull(active, List.of(this.newName));
+			this.moving.pull(active, List.of(this.newName), Intent.of(this.queued.get(0)));
 		}
 		return asOutside(server, Replies.ofTransaction(this.watching.execute(commands)));
 	}
@@ -294,10 +298,17 @@ public final class CommandTransaction implements AutoCloseable {
 
 	/** The layout may have changed since the commands were queued. */
 	private ShardSession owner(ActiveLayout active) {
-		this.queued.forEach((command) -> keysOf(active, command));
+		Map<ByteBuffer, Intent> intents = new HashMap<>();
+		for (CommandArguments command : this.queued) {
+			List<byte[]> named = keysOf(active, command);
+			Intent.addTo(intents, command, active.layout().isResharding() ? named : List.of());
+		}
 		requireTogether(active, this.keys);
-
-		return this.keys.isEmpty() ? homeOfKeyless(active) : this.moving.readyOwner(active, this.keys);
+		// A large key moves even to be deleted, since all must happen on one server.
+		return this.keys.isEmpty() ? homeOfKeyless(active)
+				: this.moving.readyOwner(active, this.keys,
+						(key) -> (intents.getOrDefault(ByteBuffer.wrap(key), Intent.FIND) == Intent.FIND) ? Intent.FIND
+								: Intent.WRITE);
 	}
 
 	/**

@@ -17,6 +17,7 @@ import io.github.shardedredis.internal.keyspace.ServerReplies;
 import io.github.shardedredis.internal.layout.ActiveLayout;
 import io.github.shardedredis.internal.layout.KeyspaceEvents;
 import io.github.shardedredis.internal.layout.LayoutTracker;
+import io.github.shardedredis.internal.migration.Intent;
 import io.github.shardedredis.internal.migration.MovingKeys;
 import io.github.shardedredis.internal.routing.Plan;
 import io.github.shardedredis.internal.routing.Planner;
@@ -44,7 +45,7 @@ public record Procedures(LayoutTracker tracker, MovingKeys moving, ReservedKeys 
 
 	@Nullable Object run(Plan.Procedure procedure, Planner planner, Route route, CommandArguments command) {
 		Function<ActiveLayout, ShardSession> owner = (active) -> this.moving.readyOwner(active,
-				planner.keysOnOneShard(active.layout(), route, command), command);
+				planner.keysOnOneShard(active.layout(), route, command), Intent.of(command));
 		return switch (procedure) {
 			case ANY_SHARD -> this.tracker.run((active) -> new Targets(active, planner.shard()).any().call(command));
 			case EVERY_SHARD ->
@@ -56,7 +57,7 @@ public record Procedures(LayoutTracker tracker, MovingKeys moving, ReservedKeys 
 			case COPY -> this.transfers.copy(command);
 			case COUNT_DISTINCT -> this.transfers.countDistinct(command);
 			case STORE -> this.tracker.run((active) -> {
-				this.moving.pull(active, planner.keys(active.layout(), route, command));
+				this.moving.pull(active, planner.keys(active.layout(), route, command), Intent.of(command));
 				CommandArguments ready = this.undeclared.prepare(active, planner, route, command);
 				return new CrossShardStore(active, this.keys, route, ready).run(this.tracker::current);
 			});

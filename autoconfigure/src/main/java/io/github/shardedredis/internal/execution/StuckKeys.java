@@ -102,8 +102,7 @@ final class StuckKeys {
 
 	private Map<ByteBuffer, Intent> intents() {
 		Map<ByteBuffer, Intent> intents = new LinkedHashMap<>();
-		this.sends.forEach((send) -> send.movingKeys()
-			.forEach((key) -> intents.merge(ByteBuffer.wrap(key), Intent.of(send.command(), key), Intent::followedBy)));
+		this.sends.forEach((send) -> Intent.addTo(intents, send.command(), send.movingKeys()));
 		return intents;
 	}
 

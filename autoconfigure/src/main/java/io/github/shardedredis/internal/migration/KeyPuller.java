@@ -5,6 +5,7 @@ import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Function;
 import java.util.stream.Collectors;
@@ -82,8 +83,8 @@ final class KeyPuller {
 	private Map<ByteBuffer, RuntimeException> pull(@Nullable ShardSession source, ShardSession target,
 			List<byte[]> keys, Function<byte[], Intent> intents, long start) {
 		Map<ByteBuffer, RuntimeException> stuck = new LinkedHashMap<>();
+		List<byte[]> present = (source != null) ? present(source, keys) : List.of();
 		if (source != null) {
-			List<byte[]> present = present(source, keys);
 			List<SingleMove> singles = new ArrayList<>();
 			try {
 				this.active.mover().move(source, target, present, singles::add);
@@ -106,33 +107,34 @@ final class KeyPuller {
 				}
 			}
 		}
-		takeOver(source, target, keys.stream().filter((key) -> !stuck.containsKey(ByteBuffer.wrap(key))).toList(),
-				intents);
+		List<byte[]> gone = keys.stream().filter((key) -> !stuck.containsKey(ByteBuffer.wrap(key))).toList();
+		takeOver(source, target, gone,
+				without(gone, present).stream().filter((key) -> intents.apply(key) == Intent.FIND).toList());
 		return stuck;
 	}
 
 	/**
 	 * Until the first confirmation, a source can step back to before it deleted or
-	 * renamed a key. One that is only looked for must then come back, as on one Redis. So
-	 * it gets no receipt, and the next command asks the source again.
+	 * renamed a key. One that is only looked for, in vain, must then come back, as on one
+	 * Redis. So it gets no receipt, and the next command asks the source again.
 	 */
-	private void takeOver(@Nullable ShardSession source, ShardSession target, List<byte[]> gone,
-			Function<byte[], Intent> intents) {
+	private void takeOver(@Nullable ShardSession source, ShardSession target, List<byte[]> gone, List<byte[]> looks) {
 		KeyMover mover = this.active.mover();
-		Map<Boolean, List<byte[]>> byLook = gone.stream()
-			.collect(Collectors.partitioningBy((key) -> intents.apply(key) == Intent.FIND));
-		List<byte[]> looks = byLook.getOrDefault(true, List.of());
-		List<byte[]> forGood = gone;
-		if (!looks.isEmpty() && !mover.hasConfirmed(target)) {
-			mover.takeOver(null, target, looks);
-			forGood = byLook.getOrDefault(false, List.of());
-		}
+		List<byte[]> missing = (looks.isEmpty() || mover.hasConfirmed(target)) ? List.of()
+				: without(looks, present(target, looks));
+		List<byte[]> forGood = without(gone, missing);
+		mover.takeOver(null, target, missing);
 		mover.takeOver(source, target, forGood);
 		forGood.forEach(this.whereabouts::notePulled);
 	}
 
-	private static List<byte[]> present(ShardSession source, List<byte[]> keys) {
-		@Nullable Object[] found = source.askEach(Protocol.Command.EXISTS, keys);
+	private static List<byte[]> without(List<byte[]> keys, List<byte[]> others) {
+		Set<ByteBuffer> excluded = others.stream().map(ByteBuffer::wrap).collect(Collectors.toSet());
+		return keys.stream().filter((key) -> !excluded.contains(ByteBuffer.wrap(key))).toList();
+	}
+
+	private static List<byte[]> present(ShardSession shard, List<byte[]> keys) {
+		@Nullable Object[] found = shard.askEach(Protocol.Command.EXISTS, keys);
 		return IntStream.range(0, found.length)
 			.filter((i) -> Replies.number(found[i]) > 0)
 			.mapToObj(keys::get)

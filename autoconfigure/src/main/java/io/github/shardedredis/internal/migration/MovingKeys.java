@@ -11,7 +11,6 @@ import java.util.function.Function;
 import java.util.stream.Collectors;
 
 import org.springframework.dao.DataAccessException;
-import redis.clients.jedis.CommandArguments;
 
 import io.github.shardedredis.internal.layout.ActiveLayout;
 import io.github.shardedredis.internal.layout.Layout;
@@ -38,21 +37,16 @@ public final class MovingKeys {
 
 	/** Returns the owner of keys that share one, ready for any command on them. */
 	public ShardSession readyOwner(ActiveLayout active, List<byte[]> keys) {
-		pull(active, keys);
+		return readyOwner(active, keys, (key) -> Intent.WRITE);
+	}
+
+	/** Returns the owner of keys that share one, ready for these intents only. */
+	public ShardSession readyOwner(ActiveLayout active, List<byte[]> keys, Function<byte[], Intent> intents) {
+		pull(active, keys, intents);
 		return active.owner(keys.get(0));
 	}
 
-	/** Returns the owner of keys that share one, ready for this command only. */
-	public ShardSession readyOwner(ActiveLayout active, List<byte[]> keys, CommandArguments command) {
-		pull(active, keys, (key) -> Intent.of(command, key));
-		return active.owner(keys.get(0));
-	}
-
-	public void pull(ActiveLayout active, List<byte[]> keys) {
-		pull(active, keys, (key) -> Intent.WRITE);
-	}
-
-	private void pull(ActiveLayout active, List<byte[]> keys, Function<byte[], Intent> intents) {
+	public void pull(ActiveLayout active, List<byte[]> keys, Function<byte[], Intent> intents) {
 		if (active.layout().isResharding()) {
 			tryPull(active, keys.stream().filter(active.layout()::moves).toList(), intents).values()
 				.forEach(Replies::orThrow);
@@ -121,7 +115,7 @@ public final class MovingKeys {
 	}
 
 	/** Pulls all keys that share a hash tag with one of these. */
-	public void pullTags(ActiveLayout active, List<byte[]> keys) {
+	public void pullTags(ActiveLayout active, List<byte[]> keys, Intent intent) {
 		Layout layout = active.layout();
 		if (!layout.isResharding() || (!layout.ring().hashTags() && layout.ring().tagPatterns().isEmpty())) {
 			return;
@@ -131,7 +125,7 @@ public final class MovingKeys {
 				&& layout.previous().tagPatterns().equals(layout.ring().tagPatterns());
 		for (byte[] key : keys) {
 			byte[] tag = KeyShapes.hashedPart(layout.ring(), key);
-			ShardSession target = readyOwner(active, List.of(key, tag));
+			ShardSession target = readyOwner(active, List.of(key, tag), (any) -> intent);
 			for (String source : sameTags ? List.of(layout.previousOwner(key)) : layout.live()) {
 				if (source.equals(target.name()) || layout.isLost(source)) {
 					continue;
@@ -139,7 +133,7 @@ public final class MovingKeys {
 				if (layout.phase() == Phase.FENCING || !layout.isPinned(source) || !layout.isPinned(target.name())) {
 					throw awaitFence(active, target);
 				}
-				puller(active).tagsOn(source).pull(tag, target, (tagged) -> pull(active, tagged));
+				puller(active).tagsOn(source).pull(tag, target, (tagged) -> pull(active, tagged, (any) -> intent));
 			}
 		}
 	}

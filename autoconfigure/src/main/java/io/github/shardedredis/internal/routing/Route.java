@@ -36,8 +36,16 @@ public record Route(Kind kind, KeyFinder keys, @Nullable Function<KeyedCommand, 
 	 */
 	public int destination(CommandArguments command) {
 		int[] positions = this.keys.find(command);
-		boolean isOption = this.kind == Kind.SORT || Commands.word(command, 0).startsWith("GEORADIUS");
-		return positions[isOption ? positions.length - 1 : 0];
+		return positions[storesByOption(command) ? positions.length - 1 : 0];
+	}
+
+	/** Whether a storing command is not one that has left out its option to store. */
+	public boolean hasDestination(CommandArguments command) {
+		return !storesByOption(command) || this.keys.find(command).length > 1;
+	}
+
+	private boolean storesByOption(CommandArguments command) {
+		return this.kind == Kind.SORT || Commands.word(command, 0).startsWith("GEORADIUS");
 	}
 
 	/**

@@ -12,6 +12,7 @@ import redis.clients.jedis.exceptions.JedisNoScriptException;
 import io.github.shardedredis.internal.dispatch.Targets;
 import io.github.shardedredis.internal.layout.ActiveLayout;
 import io.github.shardedredis.internal.layout.Layout;
+import io.github.shardedredis.internal.migration.Intent;
 import io.github.shardedredis.internal.migration.MovingKeys;
 import io.github.shardedredis.internal.routing.LuaScript;
 import io.github.shardedredis.internal.routing.Plan;
@@ -111,7 +112,7 @@ public final class UndeclaredKeys {
 	private List<CommandArguments> forms(ActiveLayout active, Planner planner, Route route, CommandArguments command) {
 		Layout layout = active.layout();
 		List<byte[]> sources = tagSources(layout, planner, route, command);
-		this.moving.pullTags(active, sources);
+		this.moving.pullTags(active, sources, (route.kind() == Route.Kind.SORT) ? Intent.FIND : Intent.WRITE);
 		if (sources.isEmpty() || route.kind() == Route.Kind.SORT) {
 			return List.of(command);
 		}
