@@ -91,6 +91,15 @@ class TransactionTests extends ThreeShards {
 	}
 
 	@Test
+	void refusalOfACommandThatLacksItsKeyNamesTheCause() {
+		call((connection) -> {
+			connection.multi();
+			assertRefused(() -> connection.execute("SSCAN")).hasMessageContaining("cannot be part of a transaction");
+			return assertRefused(connection::exec);
+		});
+	}
+
+	@Test
 	void watchPinsTheShardAndLetsOthersBeRead() {
 		this.redis.opsForValue().set(this.b, "elsewhere");
 		session((operations) -> {

@@ -1,8 +1,11 @@
 package io.github.shardedredis.internal.execution;
 
+import java.util.List;
+
 import org.springframework.dao.InvalidDataAccessApiUsageException;
 import redis.clients.jedis.CommandArguments;
 
+import io.github.shardedredis.internal.cache.WrittenKeys;
 import io.github.shardedredis.internal.layout.ActiveLayout;
 import io.github.shardedredis.internal.routing.Plan;
 import io.github.shardedredis.internal.routing.Planner;
@@ -39,9 +42,9 @@ public record CommandObserver(Rehearsal rehearsal, HotKeys hotKeys) {
 	 */
 	static void refused(ActiveLayout active, CommandArguments command) {
 		Route route = RouteTable.find(command);
-		int[] keys = (route != null && route.kind() != Route.Kind.REFUSED) ? route.keys().find(command) : new int[0];
-		String shard = (keys.length > 0) ? active.layout().owner(command.get(keys[0]).getRaw())
-				: active.layout().live().get(0);
+		List<byte[]> keys = (route != null && route.kind() != Route.Kind.REFUSED) ? WrittenKeys.named(route, command)
+				: List.of();
+		String shard = keys.isEmpty() ? active.layout().live().get(0) : active.layout().owner(keys.get(0));
 		if (active.refusal() == null && !active.layout().isLost(shard)) {
 			active.session(shard).client().meters().refused();
 		}
