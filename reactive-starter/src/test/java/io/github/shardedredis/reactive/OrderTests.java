@@ -17,6 +17,7 @@ import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
 import org.springframework.data.redis.core.ReactiveListOperations;
 import org.springframework.data.redis.core.ReactiveStringRedisTemplate;
+import org.springframework.data.redis.core.script.RedisScript;
 import reactor.core.publisher.Flux;
 import reactor.core.publisher.Mono;
 import redis.clients.jedis.Jedis;
@@ -25,11 +26,14 @@ import redis.clients.jedis.params.ClientKillParams;
 
 import io.github.shardedredis.internal.ShardedRuntime;
 import io.github.shardedredis.internal.layout.LayoutRecord;
+import io.github.shardedredis.reshard.ReshardOptions;
+import io.github.shardedredis.reshard.Resharder;
 import io.github.shardedredis.ring.HashRing;
 import io.github.shardedredis.shard.ShardListener;
 import io.github.shardedredis.shard.ShardUnavailableException;
 import io.github.shardedredis.test.RedisServer;
 import io.github.shardedredis.test.RedisShards;
+import io.github.shardedredis.topology.Phase;
 
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
@@ -104,6 +108,31 @@ class OrderTests {
 		}
 		finally {
 			released.complete(null);
+		}
+	}
+
+	@Test
+	void scriptThatMovesItsKeyToAShardThatLacksItIsNotOvertaken() throws Exception {
+		try (Application application = new Application(this.servers.servers(), 2, Duration.ofSeconds(20));
+				Application driver = new Application(this.servers.servers())) {
+			RedisScript<Long> push = RedisScript.of("return redis.call('rpush', KEYS[1], 'script')", Long.class);
+			application.redis.execute(push, List.of("earlier")).blockLast(Application.PATIENCE);
+			// At one key a second, these keep the reshard moving.
+			IntStream.range(0, 600).forEach((i) -> application.blocking.opsForValue().set("ballast" + i, ""));
+			Resharder resharder = new Resharder(driver.factory);
+			try {
+				resharder.start(ReshardOptions.DEFAULTS.withKeysPerSecond(1));
+				await().atMost(Application.PATIENCE)
+					.until(() -> application.factory.getLayoutStatus().phase() == Phase.MOVING);
+				String key = application.keyOn(2, "list");
+				Flux.merge(application.redis.execute(push, List.of(key)),
+						application.redis.opsForList().rightPush(key, "command"))
+					.blockLast(Application.PATIENCE);
+				assertThat(application.blocking.opsForList().range(key, 0, -1)).containsExactly("script", "command");
+			}
+			finally {
+				resharder.destroy();
+			}
 		}
 	}
 

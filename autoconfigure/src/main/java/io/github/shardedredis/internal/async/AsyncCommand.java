@@ -279,7 +279,9 @@ final class AsyncCommand {
 	 */
 	@Nullable Object runRest(Runnable check) {
 		if (!wasSent() || !(this.plan instanceof Plan.Split split)) {
-			return run(this.command, check);
+			// As with SentScripts, later commands on the key would overtake a second try.
+			ScriptCall call = (this.plan instanceof Plan.Send) ? this.script : null;
+			return run((call != null) ? call.withText() : this.command, check);
 		}
 		for (int i = 0; i < this.replies.length; i++) {
 			if (this.replies[i] instanceof StaleRouteException) {
