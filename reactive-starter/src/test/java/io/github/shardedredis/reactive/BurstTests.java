@@ -123,7 +123,8 @@ class BurstTests {
 				.orElseThrow();
 			Mono<Long> script = application.redis.execute(BUILDS_ITS_KEY, List.of(key)).single();
 			Mono<Long> increment = application.redis.opsForValue().increment(key + ":other");
-			Mono.when(script, increment).block(PATIENCE);
+			Mono<Long> ofLongKey = application.redis.opsForValue().increment(key + "long".repeat(100));
+			Mono.when(script, increment, ofLongKey).block(PATIENCE);
 			// At one key a second, these keep the reshard moving until the bursts are
 			// over.
 			IntStream.range(0, 600).forEach((i) -> application.blocking.opsForValue().set("ballast" + i, ""));
@@ -136,6 +137,7 @@ class BurstTests {
 					.until(() -> application.factory.getLayoutStatus().phase().name().equals("MOVING"));
 				CompletableFuture<List<Long>> scripts = burst(script);
 				assertCounts(burst(increment), 2);
+				assertCounts(burst(ofLongKey), 2);
 				assertCounts(scripts, BURST + 2);
 				List.of(old, next, last).forEach((relay) -> relay.delay(Duration.ZERO));
 				resharder.throttle(0);

@@ -3,6 +3,7 @@ package io.github.shardedredis.internal.migration;
 import java.util.Arrays;
 import java.util.concurrent.atomic.AtomicReferenceArray;
 
+import org.apache.commons.codec.digest.DigestUtils;
 import org.apache.commons.codec.digest.MurmurHash3;
 
 /**
@@ -12,7 +13,7 @@ public final class Whereabouts {
 
 	private static final int PULLED_KEYS = 1 << 18;
 
-	private static final int MAX_PULLED_LENGTH = 256;
+	private static final int MAX_WHOLE_LENGTH = 256;
 
 	private static final int LEFT_BITS = 1 << 23;
 
@@ -24,14 +25,17 @@ public final class Whereabouts {
 
 	/** Whether a key is an ordinary key of its new owner, even if it does not exist. */
 	public boolean isPulled(byte[] key) {
-		return Arrays.equals(this.pulled.get(MurmurHash3.hash32x86(key) & (PULLED_KEYS - 1)), key);
+		return Arrays.equals(this.pulled.get(MurmurHash3.hash32x86(key) & (PULLED_KEYS - 1)), noteOf(key));
 	}
 
 	void notePulled(byte[] key) {
 		noteLeft(key);
-		if (key.length <= MAX_PULLED_LENGTH) {
-			this.pulled.set(MurmurHash3.hash32x86(key) & (PULLED_KEYS - 1), key.clone());
-		}
+		this.pulled.set(MurmurHash3.hash32x86(key) & (PULLED_KEYS - 1), noteOf(key).clone());
+	}
+
+	/** A long key's digest is padded, so that no short key can pass for it. */
+	private static byte[] noteOf(byte[] key) {
+		return (key.length <= MAX_WHOLE_LENGTH) ? key : Arrays.copyOf(DigestUtils.sha256(key), MAX_WHOLE_LENGTH + 1);
 	}
 
 	/** Whether a key has probably left its old owner. */
