@@ -151,8 +151,8 @@ class FailoverTests extends StepBackFixture {
 		change(app, keys, "on the new owner");
 		ofTarget.awaitInStep();
 		ofTarget.holdBack();
-		// Its pulls leave each key a further receipt.
-		keys.forEach((key) -> other.template().persist(key));
+		// These change nothing, but leave even a deleted key a further receipt.
+		keys.forEach((key) -> other.template().opsForValue().setIfPresent(key, "on the new owner"));
 		long epoch = app.instance().factory().getLayoutStatus().epoch();
 		ofSource.failOver();
 		eventually().until(app.instance().factory()::getLayoutStatus,

@@ -64,8 +64,8 @@ class SnapshotTests extends StepBackFixture {
 		String from = keysLeaving(SOURCE).get(0);
 		app.redis().rename(from, firstKey("renamed", (key) -> !moves(key) && !oldOwner(key).equals(SOURCE)));
 		Future<Void> done = app.startSlowly();
-		// Its new owner is told that it is missing.
-		assertThat(app.redis().persist(from)).isFalse();
+		// Only a command that can create it tells its new owner that it is missing.
+		assertThat(app.redis().opsForValue().setIfPresent(from, "never set")).isFalse();
 		server(SOURCE).stop();
 		server("shard-1").restart();
 		server(SOURCE).restart();
