@@ -11,7 +11,6 @@ import java.util.Objects;
 import java.util.stream.IntStream;
 
 import org.jspecify.annotations.Nullable;
-import redis.clients.jedis.CommandArguments;
 
 import io.github.shardedredis.internal.cache.Miss;
 import io.github.shardedredis.internal.dispatch.Scatter;
@@ -51,10 +50,6 @@ final class StuckKeys {
 		this.deleted = new long[sends.size()];
 	}
 
-	private static boolean deletes(CommandArguments command) {
-		return Commands.is(command, 0, "DEL") || Commands.is(command, 0, "UNLINK");
-	}
-
 	/** Returns the replies, with an exception for each that failed. */
 	@Nullable Object[] send() {
 		Map<ByteBuffer, Intent> intents = intents();
@@ -68,15 +63,16 @@ final class StuckKeys {
 		@Nullable Object[] replies = new Object[this.sends.size()];
 		for (int i = 0; i < replies.length; i++) {
 			Plan.Send send = this.sends.get(i);
-			replies[i] = (deletes(send.command()) && send.movingKeys().stream().allMatch(this.active.layout()::mayMove))
-					? deleteInPlace(i, left)
-					: send.movingKeys()
-						.stream()
-						.map(ByteBuffer::wrap)
-						.map(left::get)
-						.filter(Objects::nonNull)
-						.findFirst()
-						.orElse(null);
+			replies[i] = (Intent.deletes(send.command())
+					&& send.movingKeys().stream().allMatch(this.active.layout()::mayMove))
+							? deleteInPlace(i, left)
+							: send.movingKeys()
+								.stream()
+								.map(ByteBuffer::wrap)
+								.map(left::get)
+								.filter(Objects::nonNull)
+								.findFirst()
+								.orElse(null);
 		}
 		int[] open = IntStream.range(0, replies.length).filter((i) -> replies[i] == null).toArray();
 		for (int i = 0; i < replies.length; i++) {

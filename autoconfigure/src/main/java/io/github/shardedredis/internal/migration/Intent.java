@@ -44,12 +44,19 @@ public enum Intent {
 		if (FINDERS.contains(name) || PlainReads.areAll(List.of(command))) {
 			return (key) -> FIND;
 		}
+		if (deletes(command)) {
+			return (key) -> DELETE;
+		}
 		return switch (name) {
-			case "DEL", "UNLINK" -> (key) -> DELETE;
 			case "BLMOVE", "BRPOPLPUSH", "COPY", "LMOVE", "RENAME", "RENAMENX", "RPOPLPUSH", "SMOVE" ->
 				writingOnly(command, 2);
 			default -> ofRoute(RouteTable.find(command), command);
 		};
+	}
+
+	/** Whether a command's intent is {@link #DELETE} for all its keys. */
+	public static boolean deletes(CommandArguments command) {
+		return Commands.is(command, 0, "DEL") || Commands.is(command, 0, "UNLINK");
 	}
 
 	private static Function<byte[], Intent> ofRoute(@Nullable Route route, CommandArguments command) {
